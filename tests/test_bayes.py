@@ -114,7 +114,7 @@ def test_the_bar_leaves_each_draw_its_law(name, plays, pulls, totals):
     (prior, law), k = PRIORS[name], len(pulls)
     setting = Setting(cases.FAMILIES[name][0], k, plays)
     rule = bl.Thompson(prior).for_runs(setting, Memory(), leap=True)
-    stack, counts, dips = new_stack(1, k, plays, 0, 0), np.zeros(k), np.zeros(10**6)
+    stack, counts, dips = new_stack(1, k, plays, 0), np.zeros(k), np.zeros(10**6)
     stack.arms["pulls"], stack.arms["total"] = pulls, totals
     stack.arms["average"] = np.divide(totals, pulls)
     dips = dips[: jit.run(_choose_often, rule, stack, counts, dips, lean=True)]

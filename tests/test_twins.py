@@ -397,7 +397,7 @@ def test_more_checkpoints_bring_no_more_weighings():
     marks = bl.simulate(COINS, bl.UCB1(), 2000, 20, 1, times).twins.marks
     weights = marks[:, 0, : len(times), 2]
     assert (weights > 0).all()
-    assert np.median([len(np.unique(row)) for row in weights]) == 4  # 8, 64, 512, 2000
+    assert np.median([len(np.unique(row)) for row in weights]) == 3  # 64, 512, 2000
 
 
 def test_leaps_and_steps_weigh_a_run_at_the_same_times():

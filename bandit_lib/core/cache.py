@@ -51,6 +51,18 @@ def _uncollected() -> Iterator[None]:
         gc.set_threshold(*usual)
 
 
+def _deeply(build: Callable[[bool], Any], keep: bool) -> Any:
+    """``build(keep)``, from a frame so large that it brings room for numba's recursion.
+
+    CPython maps its stack in small chunks, and unmaps each as soon as it is left. A
+    compilation would cross their edges some 60,000 times, for a tenth of its time.
+    """
+    return build(keep)
+
+
+_deeply.__code__ = _deeply.__code__.replace(co_stacksize=2**16)
+
+
 def compile_once(build: Callable[[bool], Any], name: str | None) -> Any:
     """``build(cache)``, through a folder of this ``name``, or off disk if it has none.
 
@@ -59,20 +71,20 @@ def compile_once(build: Callable[[bool], Any], name: str | None) -> Any:
     """
     with _COMPILING, _uncollected():
         if name is None:
-            return build(False)
+            return _deeply(build, False)
         own = folder() / hashlib.sha256(name.encode()).hexdigest()[:16]
         usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(own)
         try:
             own.mkdir(parents=True, exist_ok=True)
             for place in (own, *own.iterdir()):
                 tempfile.TemporaryFile(dir=place).close()
-            return build(True)
+            return _deeply(build, True)
         except numba.errors.NumbaError:
             raise
         except Exception:  # an unwritable folder, a full disk or a damaged file
             for path in own.glob("*/*.nb?"):
                 with contextlib.suppress(OSError):
                     path.unlink()
-            return build(False)
+            return _deeply(build, False)
         finally:
             numba.config.CACHE_DIR = usual

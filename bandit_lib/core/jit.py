@@ -90,11 +90,13 @@ def outside(function: Function) -> Function:
     return function
 
 
+def storable(thing: Any) -> bool:
+    """Whether the disk cache may hold the code of a function or a class."""
+    return thing.__module__.startswith("bandit_lib.") and not hasattr(thing, "outside")
+
+
 def _stored_name(thing: Any) -> str | None:
-    """What the disk cache may call a function or a class, if it may hold it."""
-    if hasattr(thing, "outside") or not thing.__module__.startswith("bandit_lib."):
-        return None
-    return f"{thing.__module__}.{thing.__qualname__}"
+    return f"{thing.__module__}.{thing.__qualname__}" if storable(thing) else None
 
 
 def made_from(*parts: Kernel) -> Callable[[Function], Function]:
@@ -104,7 +106,7 @@ def made_from(*parts: Kernel) -> Callable[[Function], Function]:
         for part in parts:
             allocating(part)
             function.__qualname__ += f".{part.__module__}.{part.__qualname__}"
-            if _stored_name(part) is None:
+            if not storable(part):
                 outside(function)
         digest = hashlib.sha256(function.__qualname__.encode()).hexdigest()
         function.__qualname__ = f"{function.__name__}_{digest[:16]}"
@@ -134,10 +136,14 @@ def address(number: int, signature: Any, owner: object) -> Any:
     return function
 
 
-_POINTERS: dict[Kernel, list[tuple[Any, Any]]] = {}  # signatures are slow to hash
+_POINTERS: dict[Any, list[tuple[Any, Any]]] = {}  # signatures are slow to hash
 
 
-def _compiled(function: Kernel, signature: Any, lean: bool, name: str | None) -> Any:
+def _compiled(
+    function: Kernel, signature: Any, lean: bool, name: str | None, wanted: bool
+) -> Any:
+    if not wanted:
+        return address(1, signature, None)
     options = _LEAN if lean else _OPTIONS
     compiled = compile_once(
         lambda keep: numba.cfunc(signature, cache=keep, **options)(function), name
@@ -145,22 +151,24 @@ def _compiled(function: Kernel, signature: Any, lean: bool, name: str | None) ->
     return address(compiled.address, signature, compiled)
 
 
-def pointer(function: Kernel, signature: Any, lean: bool = False) -> Any:
+def pointer(
+    function: Kernel, signature: Any, lean: bool = False, wanted: bool = True
+) -> Any:
     """``function`` as a value that compiled code can be handed, and can call.
 
     Code that takes pointers is compiled once for all functions of the signature. With
-    ``lean`` the function is compiled as a `kernel` is.
+    ``lean`` the function is compiled as a `kernel` is. If it is not ``wanted``, the
+    value is only of the right type, and must never be called.
     """
     if numba.config.DISABLE_JIT:
         return function
-    known = _POINTERS.setdefault(function, [])
+    known = _POINTERS.setdefault((function, wanted), [])
     for kind, found in known:
         if kind is signature or kind == signature:
             return found
-    known.append(
-        (signature, _compiled(function, signature, lean, _stored_name(function)))
-    )
-    return known[-1][1]
+    found = _compiled(function, signature, lean, _stored_name(function), wanted)
+    known.append((signature, found))
+    return found
 
 
 def _classes(value: Any) -> tuple[type, ...]:
@@ -185,19 +193,13 @@ _PROGRAMS: dict[tuple[Any, ...], Any] = {}
 def pointer_for(
     owner: Any, function: Kernel, signature: Callable[[], Any], wanted: bool = True
 ) -> Any:
-    """A lean `pointer` to a function whose types follow from a named tuple's.
-
-    If it is not ``wanted``, it is only of the right type, and must never be called.
-    """
+    """A lean `pointer` to a function whose types follow from a named tuple's."""
     if numba.config.DISABLE_JIT:
         return function
     key = function, *_classes(owner)
     if (wanted, *key) not in _PROGRAMS:
-        kind, name = signature(), _program_name(key)
-        found = (
-            _compiled(function, kind, True, name) if wanted else address(1, kind, None)
-        )
-        _PROGRAMS[wanted, *key] = found
+        name = _program_name(key)
+        _PROGRAMS[wanted, *key] = _compiled(function, signature(), True, name, wanted)
     return _PROGRAMS[wanted, *key]
 
 

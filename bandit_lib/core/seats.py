@@ -111,14 +111,16 @@ def seat_best(seats: Seats) -> None:
 @expand
 def seat_in_turn(seats: Seats, first: int) -> None:
     """Choose consecutive arms from ``first`` on, going round."""
+    arm = first % len(seats.scores)
     for seat in range(len(seats.chosen)):
-        seats.chosen[seat] = (first + seat) % len(seats.scores)
+        seats.chosen[seat] = arm
+        arm = arm + 1 if arm + 1 < len(seats.scores) else 0
 
 
 @expand
 def among(chosen: Any, arm: int) -> bool:
     """Whether ``arm`` has a seat."""
-    found = False
-    for seat in range(len(chosen)):
-        found |= chosen[seat] == arm
-    return found
+    seat = 0
+    while seat < len(chosen) and chosen[seat] != arm:
+        seat += 1
+    return seat < len(chosen)

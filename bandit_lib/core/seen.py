@@ -45,7 +45,8 @@ def add(arm: Arm, count: float, total: float) -> None:
 def add_square(arm: Arm, reward: float) -> None:
     """Before a single reward is added, note what `variance` needs of it."""
     origin = arm.origin if arm.pulls else reward
-    arm.origin, arm.squares = origin, arm.squares + (reward - origin) ** 2
+    away = reward - origin
+    arm.origin, arm.squares = origin, arm.squares + away * away
 
 
 @inline

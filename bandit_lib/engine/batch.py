@@ -2,41 +2,62 @@
 
 from __future__ import annotations
 
+from concurrent.futures import wait
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from ..core import jit
+from ..core import head_start, jit
 from ..core.memory import Memory
+from ..families import Bernoulli
+from ..problem import Bandit
+from ..rules import LaiRobbins
 from ..rules.index import LANES
 from . import lanes
 from .books import CURSOR, ENDS, TOTALS, Books, Records, keeper
 from .glides import ROOM, glider
-from .job import Job
+from .job import Job, pointers
 from .loop import Player, one_by_one
 from .state import NEVER
 from .weights import Weights, new_pad
 
 # The fields of a `CURSOR`.
-_ROW, _COUNT, _TWIN, _LANE, _FIRST, _UNTIL, _BUDGET = range(7)
+_ROW, _COUNT, _TWIN, _LANE, _FIRST, _UNTIL, _BUDGET, _ROWS = range(8)
 
 
-def _allocate(job: Job, runs: int, checkpoints: int) -> tuple[Records, Weights]:
-    """An empty record."""
-    shape, k, weighed = (runs, checkpoints), job.bandit.arms, runs * job.has_twins
+def _allocate(
+    job: Job, runs: int, checkpoints: int, width: int
+) -> tuple[Weights, Records]:
+    """An empty record, for stacks of this width."""
+    k, weighed = job.bandit.arms, runs * job.has_twins
+    shape = runs + width * job.has_twins, checkpoints
     pulls = np.empty((*shape, k), np.int64)
     increments = np.zeros((weighed, checkpoints, k + 3))
-    marks = np.zeros((weighed, 2, checkpoints + job.events, 3))
-    out = Records(pulls, np.empty(shape, TOTALS), np.zeros(runs, ENDS))
-    return out, Weights(increments, marks)
+    marks = np.zeros((checkpoints + job.events, weighed, 2, 3))
+    out = Records(pulls, np.empty(shape, TOTALS), np.zeros(shape[0], ENDS))
+    return Weights(increments, marks), out
+
+
+def _compile_shared(draws: tuple[Any, Any] | None, leaps: bool) -> None:
+    """Compile what no rule affects. For the keeper, any job's books will do."""
+    job = Job.checked(Bandit(Bernoulli(), [0.5]), LaiRobbins(), 1, 0, "step", None)
+    layout, record = job.layout, _allocate(job, 1, 1, 1)
+    tables = layout.roles, layout.tilts, new_pad(), *record, np.ones(1, np.int64)
+    world = job.world(layout, wanted=False)
+    keeper(Books(world, job.stack(1), *tables, np.zeros(1, CURSOR)))
+    if draws:
+        pointers(*draws, True, leaps)
 
 
 class Batch:
     """The runs numbered ``runs``, played a slice of work at a time."""
 
     def __init__(self, job: Job, times: Any, runs: range) -> None:
-        self.job, self.runs, self.times = job, runs, times
-        self.record = _allocate(job, len(runs), len(times))
+        self.job, self.runs, self.times, helper = job, runs, times, None
+        if head_start.is_first():
+            draws = (job.draw, job.stride) if jit.storable(job.draw) else None
+            helper = head_start.elsewhere(partial(_compile_shared, draws, job.leap))
         self._memory, self._player = Memory(), None
         if not job.together or job.opening < job.horizon:
             rule, blocks = job.kernel(self._memory), tuple(self._memory.blocks)
@@ -44,16 +65,26 @@ class Batch:
         # One stack serves all the runs in turn. Drawn means come a stack at a time.
         width = 2**12 // (job.bandit.arms * (1 + job.room)) + 1
         width = width if job.drawn else min(width, 16)
-        self._stack = job.stack(
-            min(LANES if job.together else width, len(runs)), len(times)
-        )
+        width = min(LANES if job.together else width, len(runs))
+        self._stack = job.stack(width)
+        self._record = _allocate(job, len(runs), len(times), width)
         if job.together:
             index = job.policy.side_by_side(job.setting, len(runs))
             self._lanes = index, lanes.new_lanes(self._stack)
         self._cursor = np.zeros(1, CURSOR)
         self._fields = self._cursor.view(np.int64).data  # these are quick to set
         self._fields[_FIRST] = runs.start
+        if helper:  # the drivers need only the types of what it is compiling
+            self._bind(wanted=False)
+            wait([helper])
         self._bind()
+
+    @property
+    def record(self) -> tuple[Records, Weights]:
+        """What has been recorded, with a row for each run."""
+        (increments, marks), out = self._record
+        rows = Records(*(part[: len(self.runs)] for part in out))
+        return rows, Weights(increments, marks.transpose(1, 2, 0, 3))
 
     @property
     def done(self) -> int:
@@ -79,8 +110,8 @@ class Batch:
         """Which run is being played, its round, and how many runs' worth are done."""
         (row, count, twin, lane), t = self._fields[:_FIRST], int(self._playing["t"])
         stepping = lane < 0 and not self.job.leap
-        share = count * t / self.job.horizon if stepping else max(lane, 0)
-        done = row + (twin * count + share) / (1 + self.job.has_twins)
+        share = t / self.job.horizon if stepping else max(lane, 0) / max(count, 1)
+        done = row + self._fields[_ROWS] * (twin + share) / (1 + self.job.has_twins)
         return (row, twin, lane), t, done
 
     def work(self, budget: int) -> None:
@@ -94,18 +125,17 @@ class Batch:
             if fields[_COUNT]:
                 self.job.raise_fault(self._stack, self._memory)
 
-    def _bind(self) -> None:
+    def _bind(self, wanted: bool = True) -> None:
         """Compile the drivers, and hand them the world of the next runs."""
         job, stack, player = self.job, self._stack, self._player
-        out, weights = self.record
         runs = self.runs[self.done :][: len(stack.ledger) if job.drawn else None]
         layout, self._fields[_UNTIL] = job.layout_of(runs), self.done + len(runs)
         bids = player is not None and hasattr(player.rule, "bids")
         glides_from = job.glides_from(layout) if bids else NEVER
-        world = job.world(layout, glides_from)
-        tables = layout.roles, layout.tilts, new_pad(), weights, out, self.times
+        world = job.world(layout, glides_from, wanted)
+        tables = layout.roles, layout.tilts, new_pad(), *self._record, self.times
         books = Books(world, stack, *tables, self._cursor)
-        keep = keeper(books)
+        keep = keeper(books, wanted)
         if job.together:
             parts = *self._lanes, books, keep
             self._together = jit.bind(lanes.opening(job.draw), *parts, lean=True)

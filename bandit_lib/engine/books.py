@@ -18,17 +18,18 @@ from ..core.seen import ARM, Seen
 from ..leaping.safe_plays import open_stakes
 from . import twins
 from .state import LEDGER, NEVER, Stack, World, deal, run_key, seed_rule
-from .weights import GROWTH, Weights, accrue, log_weight, settle
+from .weights import Weights, log_weight, next_due, settle
 
 OPEN, CHECKPOINT, EVENT, REVIEW = range(4)  # tasks
 CURSOR = record(
     row=np.int64,  # where the stack's runs go in the record
-    count=np.int64,  # how many of them there are
+    count=np.int64,  # how many runs, or twins, it holds
     twin=np.int64,
     lane=np.int64,  # the run being played: -1 for all side by side
     first=np.int64,  # the number of the record's first run
     until=np.int64,  # the row at which the world ends
     budget=np.int64,  # the work left before Python gets control back
+    rows=np.int64,  # how many rows they make
 )
 TOTALS = record(switches=np.int64, rewards=np.float64, paid=np.float64)
 ENDS = record(risk=np.float64, work=np.int64)
@@ -40,7 +41,7 @@ open_stakes(_FRESH[0].stakes)
 
 
 class Records(NamedTuple):
-    """The record of the ordinary runs, with a row for each."""
+    """The record, with a row for each ordinary run, and spare ones for twins."""
 
     pulls: Any
     totals: Any
@@ -64,11 +65,10 @@ class Books(NamedTuple):
 @expand
 def _turn(cursor: Record, plan: Record, width: int) -> None:
     """Move on to the twins of the stack's runs, or else to the next runs."""
-    cursor.twin = plan.twins and cursor.count > 0 and not cursor.twin
+    cursor.twin = plan.twins and cursor.rows > 0 and not cursor.twin
     if not cursor.twin:
-        cursor.row += cursor.count
-        cursor.count = min(width, cursor.until - cursor.row)
-    cursor.lane = -1 if plan.together and cursor.count else 0
+        cursor.row += cursor.rows
+        cursor.rows = min(width, cursor.until - cursor.row)
 
 
 @expand
@@ -83,16 +83,15 @@ def _clear(arms: Any, kept: Array, tallies: Array) -> None:
 
 @inline
 def close_column(arms: Any, ledger: Record, out: Records, times: Any) -> None:
-    """Record a run that is at a checkpoint, unless it is a twin, and find the next."""
+    """Record a run that is at a checkpoint, and find the next."""
     pulls, all_totals, all_ends = out
-    row, column, rewards = np.uint64(ledger.row), np.uint64(ledger.column), 0.0
-    if not ledger.twin:
-        for j in range(len(arms)):
-            pulls[row, column, j] = np.int64(arms[j].pulls)
-            rewards += arms[j].total
-        totals, ends = all_totals[row, column], all_ends[row]
-        totals.switches, totals.paid = ledger.switches, ledger.paid
-        totals.rewards, ends.risk, ends.work = rewards, ledger.stakes.risk, ledger.work
+    row, column, rewards = np.uint64(ledger.line), np.uint64(ledger.column), 0.0
+    for j in range(len(arms)):
+        pulls[row, column, j] = np.int64(arms[j].pulls)
+        rewards += arms[j].total
+    totals, ends = all_totals[row, column], all_ends[row]
+    totals.switches, totals.paid = ledger.switches, ledger.paid
+    totals.rewards, ends.risk, ends.work = rewards, ledger.stakes.risk, ledger.work
     ledger.column += 1
     going = ledger.stop >= 0 and ledger.column < len(times)
     ledger.stop = times[np.uint64(ledger.column)] if going else -1
@@ -100,70 +99,63 @@ def close_column(arms: Any, ledger: Record, out: Records, times: Any) -> None:
 
 @expand
 def _open(kept: Books) -> None:
-    """Ready the next stack for round 1."""
+    """Ready the next stack for round 1. A twin that is out of luck gets no lane."""
     world, stack, roles, tilts, _, _, out, times, cursors = kept
-    arms, rows, chosen, streams, books, tallies, _, ledgers, _ = stack
+    arms, rows, chosen, streams, books, tallies, ledgers, _ = stack
     plan, cursor, k = world.plan[0], cursors[0], books.shape[1]
     _turn(cursor, plan, len(ledgers))
-    for lane in range(cursor.count):
+    lane = 0
+    for place in range(cursor.rows):
         ledgers[lane] = _FRESH[0]
         ledger, own = ledgers[lane], books[lane]
         _clear(arms[lane], rows[lane], tallies[lane])
-        ledger.row, ledger.stop = cursor.row + lane, times[0]
+        ledger.row = ledger.line = cursor.row + place
+        ledger.stop, ledger.due = times[0], next_due(0, plan.horizon)
         ledger.retry = max(plan.opening + 1, _FIRST_ASK) if plan.leaps else NEVER
-        key = run_key(plan.key, cursor.first + ledger.row, cursor.twin)
+        number = cursor.first + ledger.row
+        key = run_key(plan.key, number, cursor.twin)
         seed_rule(key, chosen[lane], streams[lane], ledger)
-        deal(roles, own, key, lane * k * plan.drawn)
+        deal(roles, own, key, place * k * plan.drawn)
         ledger.glide_at = max(plan.glides_from, own[0].steady)
         if cursor.twin:
+            ledger.line = len(out.ends) - 1 - lane
             ledger.ordinary = out.ends[ledger.row].work
+            ledger.survival = twins.first_chance(number, plan.horizon)
             twins.choose_laws(tilts, world.laws, own, chosen.shape[1], ledger, key)
-
-
-@expand
-def _weigh(kept: Books, lane: int, task: int) -> None:
-    """Note a run's costs, weigh them if it is time, and spin a twin's roulette."""
-    world, stack, _, tilts, pad, weights, _, times, _ = kept
-    laws, plan, ledger = world.laws, world.plan[0], stack.ledger[lane]
-    seen, books = Seen(stack.arms[lane], stack.kept[lane]), stack.books[lane]
-    chosen, tallies, pending = (
-        stack.chosen[lane],
-        stack.tallies[lane],
-        stack.pending[lane],
-    )
-    t, m, due = ledger.t, len(chosen), ledger.stop >= 0
-    if task == EVENT:
-        due &= twins.attend(laws, seen, books, tallies, chosen, t, ledger.weighed)
-    marks = weights.marks[ledger.row, ledger.twin]
-    slot = len(times) + ledger.events if task == EVENT else ledger.column
-    if due and task != REVIEW:
-        accrue(pending, marks, seen.arms, books, ledger, slot)
-        ledger.events += task == EVENT
-        due = task == EVENT or t == plan.horizon or t >= GROWTH * max(ledger.weighed, 1)
-    if due:
-        log = log_weight(tilts.slopes, laws, seen, books, tallies, m, pad)
-        if task != REVIEW:
-            weight = math.exp(log) / ledger.survival
-            settle(pending, weights.increments[ledger.row], marks, ledger, slot, weight)
-        if ledger.twin:
-            ledger.stop = (
-                ledger.stop if twins.survives(ledger, log, plan.horizon) else -1
-            )
-            ledger.review = 2 * ledger.work + twins.REVIEW
-            if plan.leaps and ledger.work > ledger.ordinary + twins.STALL:
-                twins.sink_rivals(laws, tilts.laws, seen.arms, books, m, ledger)
+        lane += ledger.luck < ledger.survival
+    cursor.count, cursor.lane = lane, -1 if plan.together and lane else 0
 
 
 def _keep(kept: Books, first: int, end: int, task: int) -> None:
-    """Open the next stack, or do a task for the runs from ``first`` up to ``end``."""
+    """Open the next stack, or weigh the runs from ``first`` up to ``end``.
+
+    At a checkpoint, that is for those that are due. A twin then faces the roulette.
+    """
     if task == OPEN:
         _open(kept)
+    world, stack, _, tilts, pad, weights, out, times, _ = kept
+    laws, plan, m = world.laws, world.plan[0], stack.chosen.shape[1]
     for lane in range(first, end):
-        _weigh(kept, lane, task)
+        ledger = stack.ledger[lane]
+        if ledger.stop < 0 or (task == CHECKPOINT and ledger.t < ledger.due):
+            continue
+        arms, books = stack.arms[lane], stack.books[lane]
+        seen, tallies = Seen(arms, stack.kept[lane]), stack.tallies[lane]
+        log = log_weight(tilts.slopes, laws, seen, books, tallies, m, pad)
+        if task != REVIEW:
+            weight, event = math.exp(log) / ledger.survival, task == EVENT
+            settle(weights, out, times, arms, books, ledger, weight, event)
+            ledger.due = next_due(ledger.t, plan.horizon)
+        if ledger.twin:
+            if not twins.survives(ledger, log, plan.horizon):
+                ledger.stop = -1
+            ledger.review = 2 * ledger.work + twins.REVIEW
+            if plan.leaps and ledger.work > ledger.ordinary + twins.STALL:
+                twins.sink_rivals(laws, tilts.laws, arms, books, m, ledger)
 
 
-def keeper(books: Books) -> Any:
+def keeper(books: Books, wanted: bool = True) -> Any:
     """`_keep`, as a driver takes it. All books have one type."""
     return jit.pointer_for(
-        None, _keep, lambda: numba.void(numba.typeof(books), INT, INT, INT)
+        None, _keep, lambda: numba.void(numba.typeof(books), INT, INT, INT), wanted
     )

@@ -12,17 +12,13 @@ from typing import Any
 import numba
 import numpy as np
 
-from ..core import jit
 from ..core.checks import Array
 from ..core.jit import FLOAT, FLOATS, Kernel, Record, expand, made_from
 from ..core.random import STREAM, position
-from ..core.seen import ARM, Arm, add
-from ..leaping.safe_plays import LAW, safe_plays
-from .state import BOOK, LEDGER, PLAN
+from ..core.seen import Arm, add
+from ..leaping.safe_plays import safe_plays
 
-_RECORDS = map(numba.from_dtype, (ARM, BOOK, LAW, LEDGER, PLAN))
-_ADVANCE = FLOAT(FLOATS, FLOATS, *_RECORDS, FLOAT, FLOAT)
-_SINGLE = FLOAT(FLOATS, FLOATS, numba.from_dtype(STREAM))
+SINGLE = FLOAT(FLOATS, FLOATS, numba.from_dtype(STREAM))
 _SHORT = 40.0  # how many single rewards cost as much as one drawn sum
 _LEAPS = 256  # the most that are made before the loop has control again
 
@@ -67,63 +63,53 @@ def enter(ledger: Record, book: Record, t: int) -> None:
     book.played_until = t + 1
 
 
-@cache
-def _advance(draw: Kernel, stride: Kernel | None) -> Kernel:
-    @made_from(draw, stride or draw)
-    def advance(
-        numbers: Array,
-        kept: Array,
-        arm: Arm,
-        book: Record,
-        law: Record,
-        ledger: Record,
-        plan: Record,
-        floor: float,
-        most: float,
-    ) -> float:
-        """Play the arm up to ``most`` times, while its mean is above ``floor``."""
-        done, each = 0.0, plan.singly == math.inf
-        stakes, stream = ledger.stakes, ledger.rewards
-        for leaps in range(_LEAPS):
-            count, margin = most - done, math.inf
-            watch = (
-                count < _SHORT or arm.pulls < book.peeked
-            )  # no wager on what is seen
-            safe = 0.0 if watch else safe_plays(arm, floor, law, stakes)
-            if leaps == 0 and floor > -math.inf:
-                stakes.share = 0.9375 if safe > 256 * count else 0.5
-            if safe < _SHORT:  # walk, and watch the mean
-                count = singles = min(count, 4 * _SHORT)
-                margin = (arm.average - floor - 4e-16 * abs(arm.average)) * arm.pulls
-            else:  # the choice after the last of these plays is not being vouched for
-                count = singles = min(count, np.floor(safe) + 1)
-                if count > plan.singly or book.best:
-                    singles = min(count, plan.singly - arm.pulls)
-            first, total, walked = np.int64(arm.pulls), 0.0, 0
-            while walked < singles and (margin > 0 or walked == 0):
-                stream.state = position(book.key, first + walked)
-                reward = draw(numbers, kept, 1.0, stream)
-                if each:
-                    add(arm, 1.0, reward)
-                total, margin = total + reward, margin + (reward - floor)
-                walked += 1
-            if not walked:
-                stream.state = position(book.key, first)
-                if stride is None:
-                    total = draw(numbers, kept, count, stream)
-                else:
-                    count, total = stride(numbers, kept, count, stream)
-            if not each:
-                add(arm, walked or count, total)
-            done, ledger.work = done + (walked or count), ledger.work + 1
-            if done == most or not arm.average >= min(book.tripwire, floor + 1e300):
-                break
-        return done
-
-    return advance
-
-
-def pointers(draw: Kernel, stride: Kernel | None) -> tuple[Any, Any]:
-    """What plays an arm of a family once, and what plays it through a leap."""
-    one = jit.pointer(single(draw), _SINGLE, lean=True)
-    return one, jit.pointer(_advance(draw, stride), _ADVANCE, lean=True)
+@expand
+def advance(
+    draw: Kernel,
+    stride: Kernel | None,
+    numbers: Array,
+    kept: Array,
+    arm: Arm,
+    book: Record,
+    law: Record,
+    ledger: Record,
+    plan: Record,
+    floor: float,
+    most: float,
+) -> float:
+    """Play the arm up to ``most`` times, while its mean is above ``floor``."""
+    done, each = 0.0, plan.singly == math.inf
+    stakes, stream = ledger.stakes, ledger.rewards
+    for leaps in range(_LEAPS):
+        count, margin = most - done, math.inf
+        watch = count < _SHORT or arm.pulls < book.peeked  # no wager on what is seen
+        safe = 0.0 if watch else safe_plays(arm, floor, law, stakes)
+        if leaps == 0 and floor > -math.inf:
+            stakes.share = 0.9375 if safe > 256 * count else 0.5
+        if safe < _SHORT:  # walk, and watch the mean
+            count = singles = min(count, 4 * _SHORT)
+            margin = (arm.average - floor - 4e-16 * abs(arm.average)) * arm.pulls
+        else:  # the choice after the last of these plays is not being vouched for
+            count = singles = min(count, np.floor(safe) + 1)
+            if count > plan.singly or book.best:
+                singles = min(count, plan.singly - arm.pulls)
+        first, total, walked = np.int64(arm.pulls), 0.0, 0
+        while walked < singles and (margin > 0 or walked == 0):
+            stream.state = position(book.key, first + walked)
+            reward = draw(numbers, kept, 1.0, stream)
+            if each:
+                add(arm, 1.0, reward)
+            total, margin = total + reward, margin + (reward - floor)
+            walked += 1
+        if not walked:
+            stream.state = position(book.key, first)
+            if stride is None:
+                total = draw(numbers, kept, count, stream)
+            else:
+                count, total = stride(numbers, kept, count, stream)
+        if not each:
+            add(arm, walked or count, total)
+        done, ledger.work = done + (walked or count), ledger.work + 1
+        if done == most or not arm.average >= min(book.tripwire, floor + 1e300):
+            break
+    return done

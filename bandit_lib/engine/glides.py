@@ -11,6 +11,7 @@ import math
 from typing import Any
 
 import numba
+import numpy as np
 
 from ..core import jit, protocol
 from ..core.checks import Array
@@ -53,7 +54,7 @@ def _glide(
     """
     draw, _, laws, numbers, costs, plans = world
     arms, kept, t, k = seen.arms, seen.kept, ledger.t, len(books)
-    window = min(int(ledger.span * t) + 1, ledger.stop - t)
+    window: Any = min(np.int64(ledger.span * t) + 1, ledger.stop - t)
     end, most = t + window, min(window // (64 * k), 1024)
     low, high = edges(arms[leader], laws[books[leader].law], ledger.stakes, window)
     cheap, dear, apart = protocol.price(rule, seen, leader, low, high, t, end, most)

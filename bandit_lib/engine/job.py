@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from ..bounds import check_bandit
-from ..core import checks
+from ..core import checks, jit
 from ..core.checks import MAX_HORIZON, Array
 from ..core.jit import Kernel
 from ..core.memory import Memory
@@ -21,8 +21,9 @@ from ..drawn import DrawnBandit
 from ..problem import Bandit
 from ..rules import Policy, Setting, as_policy
 from . import glides, worlds
-from .draws import pointers
+from .draws import SINGLE, single
 from .late import hearing_late
+from .leaps import LEAPER, leaper
 from .state import NAN_REWARD, NAN_SCORE, NEVER, PLAN, Stack, World, new_stack
 from .tape import read_tape
 
@@ -30,6 +31,14 @@ from .tape import read_tape
 def seed_key(seed: np.random.SeedSequence) -> Any:
     """The key from which an experiment's streams branch."""
     return seed.generate_state(1, np.uint64)[0]
+
+
+def pointers(
+    draw: Kernel, stride: Kernel | None, steps: bool, leaps: bool
+) -> tuple[Any, Any]:
+    """What plays a family's arms in a round, and in a leap, if they are wanted."""
+    one = jit.pointer(single(draw), SINGLE, lean=True, wanted=steps)
+    return one, jit.pointer(leaper(draw, stride), LEAPER, lean=True, wanted=leaps)
 
 
 def rule_error(
@@ -133,7 +142,7 @@ class Job:
     @property
     def events(self) -> int:
         """How many weighings between checkpoints are kept, for the tails of a run."""
-        return 4 + int(16 * math.log10(self.horizon / 10 + 1))
+        return min(4 + int(16 * math.log10(self.horizon / 10 + 1)), self.horizon // 8)
 
     @cached_property
     def layout(self) -> worlds.Layout:
@@ -226,8 +235,15 @@ class Job:
             return family.kernel("draw")
         return worlds.tape_reader(family.kernel("observe"))
 
-    def world(self, layout: worlds.Layout, glides_from: int = NEVER) -> World:
-        """The truth, for the engine."""
+    @property
+    def stride(self) -> Kernel | None:
+        """What pays many rewards, if `draw` does not."""
+        return self.layout.family.kernels.stride if self.tape is None else None
+
+    def world(
+        self, layout: worlds.Layout, glides_from: int = NEVER, wanted: bool = True
+    ) -> World:
+        """The truth, for the engine. See `jit.pointer` on ``wanted``."""
         costs = np.array(self.bandit.switching_cost, ndmin=2)
         plan = {
             "key": seed_key(self.seed),
@@ -244,15 +260,14 @@ class Job:
             "drawn": self.drawn is not None,
         }
         record = np.array([tuple(plan[name] for name in PLAN.names or ())], PLAN)
-        stride = layout.family.kernels.stride if self.tape is None else None
-        draws = pointers(self.draw, stride)
+        draws = pointers(self.draw, self.stride, wanted, wanted and self.leap)
         return World(*draws, layout.laws, layout.numbers, costs, record)
 
-    def stack(self, width: int, checkpoints: int = 0) -> Stack:
+    def stack(self, width: int) -> Stack:
         """Room for so many runs."""
         tallies = self.layout.family.tallies * self.has_twins
         sizes = self.bandit.arms, self.bandit.plays, self.room
-        return new_stack(width, *sizes, tallies, checkpoints * self.has_twins)
+        return new_stack(width, *sizes, tallies)
 
     def raise_fault(self, stack: Stack, memory: Memory) -> None:
         """Raise what stopped a run of the stack, if anything did."""

@@ -16,14 +16,17 @@ from ..core.checks import Array
 from ..core.jit import Kernel, expand, inline, made_from
 from ..core.random import U, mix, position
 from ..core.seats import nan_matters, outranks, shuffled
-from ..core.seen import add, add_square, variance
+from ..core.seen import Seen, add, add_square, variance
 from ..rules.index import LANES, MEAN, PULLS, SCORE, VARIANCE, SideBySide
-from . import draws, twins
+from . import draws
 from .books import CHECKPOINT, EVENT, OPEN, Books, close_column
 from .state import NAN_REWARD, NAN_SCORE, Stack, World
+from .twins import attend, calm_until, returns
 
-_KEY, _ORDER, _RANK, _AT = (block * LANES for block in range(4))  # of the words
-_BEST, _REWARD, _CALM, _SURVEY = (block * LANES for block in range(4))  # of the floats
+# The blocks of the words, and of the floats. `_SURVEY` has three words: the round of
+# the next one, and the lengths of the two lists.
+_KEY, _ORDER, _RANK, _AT, _CHANGING, _RETURNING, _SURVEY = range(0, 7 * LANES, LANES)
+_BEST, _REWARD = 0, LANES
 _ARM = 2**31 - 1  # a rank has an arm's priority, and the arm in these bits
 
 
@@ -42,7 +45,7 @@ class Lanes(NamedTuple):
 def new_lanes(stack: Stack) -> Lanes:
     """Room for the runs of a stack."""
     table = np.zeros((stack.arms.shape[1], 4 * LANES))
-    floats, words = np.zeros(_SURVEY + 1), np.zeros(4 * LANES, np.uint64)
+    floats, words = np.zeros(2 * LANES), np.zeros(_SURVEY + 3, np.uint64)
     kept = stack.kept.reshape(stack.arms.size, stack.kept.shape[2])
     arms, books = stack.arms.ravel(), stack.books.ravel()
     return Lanes(table, floats, words, arms, books, kept, stack.streams)
@@ -87,7 +90,7 @@ def _choose(
     rule: SideBySide, lanes: Lanes, chosen: Any, ledgers: Any, count: int, t: int
 ) -> bool:
     k, m, words = len(lanes.table), chosen.shape[1], lanes.words
-    width = count if count < 4 else (count + 15) // 16 * 16  # whole vectors
+    width = count if count < 4 else (count + 7) // 8 * 8  # whole vectors
     own = rule.parameters, rule.constants, rule.memo
     rule.scores(*own, lanes.table, width, float(t), lanes.arms, lanes.streams)
     for lane in range(width):
@@ -156,19 +159,37 @@ def _open(lanes: Lanes, ledgers: Any, count: int) -> None:
 
 
 @expand
-def _attend(floats: Array, kept: Books, keep: Any, count: int, t: int) -> None:
-    """See to the books of the runs whose choices are eventful. Most cannot be."""
-    arms, _, chosen, _, books, _, _, ledgers, _ = kept.stack
-    for lane in range(count * (t == 0 or t >= floats[_SURVEY])):
-        since, m = ledgers[lane].weighed, chosen.shape[1]
-        floats[_CALM + lane] = twins.calm_until(arms[lane], books[lane], m, t, since)
-        floats[_SURVEY] = t + 4 + t / 16
+def _survey(lanes: Lanes, stack: Stack, count: int, t: int) -> None:
+    """List the runs in which an arm may soon change its law, and may soon return."""
+    arms, _, chosen, _, books, _, ledgers, _ = stack
+    words, m, changing, returning = lanes.words, chosen.shape[1], 0, 0
+    end = t + 4 + t // 24 if t else 8 * books.shape[1]
     for lane in range(count):
-        if t >= floats[_CALM + lane] and twins.eventful(
-            arms[lane], books[lane], chosen[lane], t, ledgers[lane].weighed
-        ):
-            ledgers[lane].t = t
-            keep(kept, lane, lane + 1, EVENT)
+        since = ledgers[lane].weighed
+        steady, present = calm_until(arms[lane], books[lane], m, t, since)
+        words[_CHANGING + changing] = words[_RETURNING + returning] = lane
+        changing, returning = changing + (steady < end), returning + (present < end)
+    words[_SURVEY], words[_SURVEY + 1], words[_SURVEY + 2] = end, changing, returning
+
+
+@expand
+def _attend(lanes: Lanes, kept: Books, keep: Any, count: int, t: int) -> None:
+    """Give the chosen arms their laws, and weigh the runs whose best arms return."""
+    arms, rows, chosen, _, books, tallies, ledgers, _ = kept.stack
+    words, laws, k, m = lanes.words, kept.world.laws, books.shape[1], chosen.shape[1]
+    if t == 0 or t >= np.int64(words[_SURVEY]):
+        _survey(lanes, kept.stack, count, t)
+    for seat in range(m):
+        for place in range(np.int64(words[_SURVEY + 1])):
+            at = words[_CHANGING + place]
+            seen, j = Seen(arms[at], rows[at]), U(chosen[at, seat])
+            attend(laws, seen, books[at], tallies[at], j, m)
+        for place in range(np.int64(words[_SURVEY + 2])):
+            at = words[_RETURNING + place]
+            j, ledger = U(chosen[at, seat]), ledgers[at]
+            if returns(arms[at, j], books[at, j], t, ledger.weighed, k):
+                ledger.t, lane = t, np.int64(at)
+                keep(kept, lane, lane + (ledger.weighed < t), EVENT)
 
 
 @cache
@@ -185,7 +206,7 @@ def opening(draw: Kernel) -> Kernel:
             books.times,
             books.cursor[0],
         )
-        arms, _, chosen, _, _, _, _, ledgers, _ = stack
+        arms, _, chosen, _, _, _, ledgers, _ = stack
         plan, out = world.plan[0], books.out
         while cursor.budget > 0:
             if cursor.lane == cursor.count:
@@ -208,7 +229,7 @@ def opening(draw: Kernel) -> Kernel:
                 if not _choose(rule, lanes, chosen, ledgers, count, t):
                     return
                 if plan.twins:
-                    _attend(lanes.floats, books, keep, count, t)
+                    _attend(lanes, books, keep, count, t)
                 for seat in range(chosen.shape[1]):
                     sound &= _play(one, world, stack, lanes, seat, count, t)
                 t, cursor.budget = t + 1, cursor.budget - count

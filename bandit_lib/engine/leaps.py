@@ -3,20 +3,53 @@
 from __future__ import annotations
 
 import math
+from functools import cache
 from typing import Any
 
+import numba
 import numpy as np
 
 from ..core import protocol
 from ..core.checks import Array
-from ..core.jit import Record, expand, inline
-from ..core.seen import Seen
-from ..leaping.safe_plays import safe_plays
-from .state import BAD_ARM, NAN_REWARD, Run, World
+from ..core.jit import FLOATS, INT, TABLE, Kernel, Record, expand, inline, made_from
+from ..core.seen import ARM_TYPE, Seen
+from ..leaping.safe_plays import LAW, safe_plays
+from .draws import advance
+from .state import BAD_ARM, BOOK, LEDGER, NAN_REWARD, PLAN, Run, World
 from .twins import early_limit
 
+_LAW, _PLAN, _BOOK, _LEDGER = map(numba.from_dtype, (LAW, PLAN, BOOK, LEDGER))
+_SEEN = numba.types.NamedTuple((ARM_TYPE[::1], TABLE), Seen)
+LEAPER = numba.void(
+    _LAW[::1], FLOATS, _PLAN, _SEEN, _BOOK[::1], INT[::1], FLOATS, _LEDGER
+)
 
-@inline
+
+@expand
+def _hold(
+    laws: Any, arms: Any, books: Any, held: Any, floors: Array, ledger: Record
+) -> None:
+    """Take up a certificate, and back off while they come to little."""
+    window, ledger.offered = ledger.window, False
+    paid_off = ledger.held_until - ledger.held_since > 5
+    ledger.patience = 0 if paid_off else min(2 * ledger.patience + 1, 63)
+    if not window >= 0:
+        ledger.fault, window = BAD_ARM, 0.0
+    ledger.held_since = ledger.t
+    ledger.held_until = ledger.t + np.int64(min(window, 2e15))
+    ledger.retry, ledger.stakes.share = ledger.t + ledger.patience // 2, 0.5
+    for seat in range(len(held) * (window > 0)):
+        j = held[seat]
+        floors[j] = floors[j] if len(held) < len(arms) else -math.inf
+        book, room = books[j], arms[j].average - floors[j]
+        # A floor leaves some slack unspent. Once most of a wide margin is gone, a
+        # fresh certificate is cheaper than ever shorter leaps towards the old floor.
+        margin = room * arms[j].pulls
+        wide = math.inf > margin > 0 and margin * margin > 1e4 * laws[book.law].noise
+        book.tripwire = floors[j] + (room / 4 if wide else 0.0)
+
+
+@expand
 def _stride(
     laws: Any,
     arms: Any,
@@ -50,40 +83,62 @@ def _stride(
     return np.float64((end - end % batch if end - end % batch > t else end) - t), -1
 
 
-@inline
-def _pay_many(
-    world: World,
-    seen: Seen,
-    books: Any,
-    ledger: Record,
-    j: int,
-    floor: float,
-    most: float,
-) -> Any:
-    """Play arm j in up to ``most`` rounds while it keeps to ``floor``: in how many."""
-    _, advance, laws, numbers, _, plans = world
-    arm, book = seen.arms[j], books[j]
-    records = arm, book, laws[book.law], ledger, plans[0]
-    plays = advance(numbers[book.start : book.end], seen.kept[j], *records, floor, most)
-    book.played_until = ledger.t + np.int64(plays)
-    if math.isnan(arm.total):
-        ledger.fault, ledger.culprit = NAN_REWARD, j
-    return plays
+@cache
+def leaper(draw: Kernel, stride: Kernel | None) -> Kernel:
+    """What makes the leaps on a family's arms, whatever the rule."""
+
+    @made_from(draw, stride or draw)
+    def play_held(
+        laws: Any,
+        numbers: Array,
+        plan: Record,
+        seen: Seen,
+        books: Any,
+        held: Any,
+        floors: Array,
+        ledger: Record,
+    ) -> None:
+        arms, m, turn = seen.arms, len(held), 0
+        if ledger.offered:
+            _hold(laws, arms, books, held, floors, ledger)
+        if ledger.t >= ledger.held_until:
+            return
+        plays, first = _stride(laws, arms, books, held, floors, ledger, plan.batch)
+        while turn < m and plays and not ledger.fault:
+            j = held[first + turn - m * (first + turn >= m)]
+            floor = floors[j] if turn == 0 and first >= 0 else -math.inf
+            arm, book, turn = arms[j], books[j], turn + 1
+            own, law = numbers[book.start : book.end], laws[book.law]
+            plays = advance(
+                draw,
+                stride,
+                own,
+                seen.kept[j],
+                arm,
+                book,
+                law,
+                ledger,
+                plan,
+                floor,
+                plays,
+            )
+            book.played_until = ledger.t + np.int64(plays)
+            if math.isnan(arm.total):
+                ledger.fault, ledger.culprit = NAN_REWARD, j
+        ledger.t += np.int64(plays)
+
+    return play_held
 
 
 @expand
 def leap(rule: Any, world: World, run: Run) -> None:
-    """Play the held arms as far as is safe, up to the next checkpoint."""
+    """Take up any certificate, and play the held arms as far as is safe."""
     seen, seats, terms, books, ledger = run
-    held, floors, t, batch = seats.chosen, terms.floors, ledger.t, world.plan[0].batch
-    plays, first = _stride(world.laws, seen.arms, books, held, floors, ledger, batch)
-    m, turn = len(held), 0
-    while turn < m and plays and not ledger.fault:
-        j = held[first + turn - m * (first + turn >= m)]
-        floor = floors[j] if turn == 0 and first >= 0 else -math.inf
-        plays, turn = _pay_many(world, seen, books, ledger, j, floor, plays), turn + 1
-        protocol.update(rule, seen, t, j, math.nan)
-    ledger.t = t + np.int64(plays)
+    _, play_held, laws, numbers, _, plans = world
+    held, t = seats.chosen, ledger.t
+    play_held(laws, numbers, plans[0], seen, books, held, terms.floors, ledger)
+    for seat in range(len(held) * (ledger.t > t and not ledger.fault)):
+        protocol.update(rule, seen, t, held[seat], math.nan)
 
 
 @inline
@@ -95,32 +150,3 @@ def worth_asking(arms: Any, held: Any, ledger: Record) -> Any:
         if 2 * arms[held[seat]].pulls < ledger.t:
             return ledger.streak >= 4
     return True
-
-
-@inline
-def hold(
-    laws: Any,
-    arms: Any,
-    books: Any,
-    held: Any,
-    floors: Array,
-    ledger: Record,
-    window: float,
-) -> None:
-    """Take up a certificate, and back off while they come to little."""
-    paid_off = ledger.held_until - ledger.held_since > 5
-    ledger.patience = 0 if paid_off else min(2 * ledger.patience + 1, 63)
-    if not window >= 0:
-        ledger.fault, window = BAD_ARM, 0.0
-    ledger.held_since = ledger.t
-    ledger.held_until = ledger.t + np.int64(min(window, 2e15))
-    ledger.retry, ledger.stakes.share = ledger.t + ledger.patience // 2, 0.5
-    for seat in range(len(held) * (window > 0)):
-        j = held[seat]
-        floors[j] = floors[j] if len(held) < len(arms) else -math.inf
-        book, room = books[j], arms[j].average - floors[j]
-        # A floor leaves some slack unspent. Once most of a wide margin is gone, a
-        # fresh certificate is cheaper than ever shorter leaps towards the old floor.
-        margin = room * arms[j].pulls
-        wide = math.inf > margin > 0 and margin * margin > 1e4 * laws[book.law].noise
-        book.tripwire = floors[j] + (room / 4 if wide else 0.0)

@@ -12,10 +12,10 @@ from ..core.checks import Array
 from ..core.jit import expand
 from .books import CHECKPOINT, EVENT, OPEN, REVIEW, Books, close_column
 from .glides import gliding
-from .leaps import hold, leap, worth_asking
+from .leaps import leap, worth_asking
 from .state import Run, World, run_at
 from .steps import ask_with, pay, salt_of
-from .twins import eventful
+from .twins import attend, returns
 
 
 class Player(NamedTuple):
@@ -46,10 +46,21 @@ def _play_round(rule: Any, world: World, run: Run) -> None:
     ledger.t, ledger.work = t + 1, ledger.work + 1
     ledger.streak = (ledger.streak + 1) * (ledger.switches == switches)
     if worth_asking(arms, held, ledger) and not gliding(arms, books, ledger, held[0]):
-        window = math.inf
+        ledger.offered, ledger.window = True, math.inf
         if len(held) < len(arms):
-            window = protocol.certify(rule, seen, t + 1, seats, terms)
-        hold(world.laws, arms, books, held, terms.floors, ledger, window)
+            ledger.window = protocol.certify(rule, seen, t + 1, seats, terms)
+
+
+@expand
+def _attend(world: World, tallies: Array, run: Run) -> bool:
+    """Give the chosen arms their laws, and say whether the run must be weighed."""
+    seen, seats, _, books, ledger = run
+    m, found = len(seats.chosen), False
+    for seat in range(m):
+        j = np.uint64(seats.chosen[seat])
+        attend(world.laws, seen, books, tallies, j, m)
+        found |= returns(seen.arms[j], books[j], ledger.t, ledger.weighed, len(books))
+    return found
 
 
 def one_by_one(
@@ -68,6 +79,7 @@ def one_by_one(
         run = run_at(stack, cursor.lane)
         seen, seats, terms, books, ledger = run
         arms, held, chosen = seen.arms, seats.chosen, False
+        tallies = stack.tallies[cursor.lane]
         if not ledger.begun:
             ledger.begun = True
             _reset(blocks, fresh)
@@ -78,17 +90,13 @@ def one_by_one(
             while (
                 ledger.t < stop and (ledger.work < work or chosen) and not ledger.fault
             ):
-                if ledger.t < ledger.held_until:
+                if ledger.offered or ledger.t < ledger.held_until:
                     leap(rule, world, run)
                 elif not chosen and gliding(arms, books, ledger, held[0]):
                     glide(rule, world, seen, books, ledger, held[0], spare)
                     terms.floors[held[0]] = -math.inf
                 elif chosen or ask_with(rule, seen, seats, ledger, salt_of(ledger)):
-                    chosen = (
-                        weighing
-                        and not chosen
-                        and eventful(arms, books, held, ledger.t, ledger.weighed)
-                    )
+                    chosen = weighing and not chosen and _attend(world, tallies, run)
                     if chosen:  # see to the books before the round is played
                         break
                     _play_round(rule, world, run)
@@ -96,7 +104,7 @@ def one_by_one(
             task = EVENT if chosen else CHECKPOINT if ledger.t == stop else REVIEW
             if ledger.fault or (task == REVIEW and ledger.work < ledger.review):
                 return
-            if weighing:
+            if weighing and (task != CHECKPOINT or stop >= ledger.due):
                 keep(kept, cursor.lane, cursor.lane + 1, task)
             if task == CHECKPOINT:
                 close_column(arms, ledger, out, times)

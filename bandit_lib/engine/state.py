@@ -30,37 +30,40 @@ PLAN = record(
     squares=np.bool_,  # whether the rule may look at variances
     drawn=np.bool_,  # whether each run of the stack has arms of its own
 )
-BOOK = record(
+BOOK = record(  # what every pull needs comes first, to share a line of the cache
     key=np.uint64,  # of the arm's stream of rewards
     played_until=np.int64,
-    gap=np.float64,
-    best=np.bool_,  # whether it is one of the m arms that a rule should play
-    inferior=np.bool_,
-    inferiors=np.int64,  # how many arms are
+    start=np.int64,  # where the numbers of its law are
+    end=np.int64,
     ranked=np.int64,  # the arm whose rank, from the best, is this one's number
+    best=np.bool_,  # whether it is one of the m arms that a rule should play
+    early=np.bool_,  # whether its pulls are now early: see `twins`
+    inferior=np.bool_,
+    sunk=np.bool_,  # whether a stalled twin has put it out of the running
+    inferiors=np.int64,  # how many arms are inferior
+    gap=np.float64,
     own=np.int64,  # the place of its true law, and of its row in the twins' tables
     late_law=np.int64,
-    early_law=np.int64,  # for its early pulls: see `twins`
-    early=np.bool_,  # whether its pulls are now early,
-    law=np.int64,  # which of the two laws that makes it follow,
-    start=np.int64,  # and where that law's numbers are
-    end=np.int64,
+    early_law=np.int64,
+    law=np.int64,  # the one of those two that it now follows
     early_pulls=np.float64,  # while it is early, its own pulls and total must be added
     early_total=np.float64,
-    noted=np.float64,  # its strays, as far as they have accrued: see `weights`
+    noted=np.float64,  # its strays, as far as they have been weighed: see `weights`
     steady=np.int64,  # the round from which glides should pay
     peeked=np.float64,  # a glide has looked at its rewards up to this count
     tripwire=np.float64,  # in a leap: below this, ask for a fresh certificate
-    sunk=np.bool_,  # whether a stalled twin has put it out of the running
 )
 LEDGER = record(
     t=np.int64,  # completed rounds
     work=np.int64,  # steps and leaps so far
     stop=np.int64,  # the next checkpoint, or -1 once the run is over
+    weighed=np.int64,  # the round of the last weighing
     switches=np.int64,
     paid=np.float64,
     last=np.int64,  # an arm of the last round
     streak=np.int64,  # rounds since the last switch
+    offered=np.bool_,  # whether a certificate has yet to be taken up,
+    window=np.float64,  # and its rounds
     held_since=np.int64,
     held_until=np.int64,
     retry=np.int64,  # the round at which to ask for a certificate again
@@ -77,15 +80,15 @@ LEDGER = record(
     culprit=np.int64,  # the arm at fault
     begun=np.bool_,  # whether the rule's memory has been reset for it
     ordinary=np.int64,  # for a twin, the work of its ordinary run
-    row=np.int64,  # the run's place in the record
+    row=np.int64,  # the run's place in the record,
+    line=np.int64,  # and where its counts are written: a twin's go in a spare row
     column=np.int64,  # its next checkpoint
     twin=np.int64,  # 1 for a twin
     events=np.int64,  # weighings between checkpoints
-    noted_t=np.int64,  # the rounds, switches and fees that have accrued
-    noted_switches=np.int64,
+    noted_switches=np.int64,  # the switches and fees up to the last weighing
     noted_paid=np.float64,
-    weighed=np.int64,  # the round of the last weighing
     settled=np.int64,  # the checkpoints that it covered
+    due=np.int64,  # the round from which a checkpoint is the next
     review=np.int64,  # the work at which a twin next faces the roulette
     luck=np.float64,
     survival=np.float64,  # the chance that it had of lasting so long
@@ -96,7 +99,7 @@ class World(NamedTuple):
     """The truth about the arms, which no rule is handed."""
 
     draw: Any
-    advance: Any  # see `draws`
+    leaper: Any  # see `leaps`
     laws: Any  # `LAW` records: the arms' own, and then those of twins
     numbers: Array
     costs: Array  # of entering each arm: a row for each arm left, or one for all
@@ -112,7 +115,6 @@ class Stack(NamedTuple):
     streams: Any  # the rule's
     books: Any
     tallies: Array  # of the early pulls
-    pending: Array  # for each checkpoint, what has accrued and is yet to be weighed
     ledger: Any
     scratch: Array
 
@@ -127,9 +129,7 @@ class Run(NamedTuple):
     ledger: Any
 
 
-def new_stack(
-    width: int, arms: int, plays: int, room: int, tallies: int = 0, columns: int = 0
-) -> Stack:
+def new_stack(width: int, arms: int, plays: int, room: int, tallies: int = 0) -> Stack:
     """Room for ``width`` runs."""
     return Stack(
         np.zeros((width, arms), ARM),
@@ -138,7 +138,6 @@ def new_stack(
         np.zeros(width, STREAM),
         np.zeros((width, arms), BOOK),
         np.zeros((width, arms, tallies)),
-        np.zeros((width, columns, arms + 3)),
         np.zeros(width, LEDGER),
         np.full((2, arms), np.nan),
     )
@@ -147,7 +146,7 @@ def new_stack(
 @expand
 def run_at(stack: Stack, lane: int) -> Run:
     """One run of a stack."""
-    arms, kept, chosen, streams, books, _, _, ledgers, scratch = stack
+    arms, kept, chosen, streams, books, _, ledgers, scratch = stack
     ledger = ledgers[lane]
     return Run(
         Seen(arms[lane], kept[lane]),

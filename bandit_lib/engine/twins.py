@@ -23,7 +23,8 @@ from ..core.jit import Record, expand, inline
 from ..core.seen import Seen
 from .state import follow
 
-DEPTH = 14.0  # the roulette starts where weight times horizon is exp(-DEPTH)
+SLIGHT, DEPTH = 2.0, 14.0  # the depths that scale the roulette: see `survives`
+
 REVIEW = 256  # between weighings, it is spun after this much work, and at its doublings
 STALL = 20_000  # the work by which a twin may exceed its ordinary run before it stalls
 LIFTED = 0.1  # the share of the twins that are lifted
@@ -77,71 +78,53 @@ def early_limit(arms: Any, books: Any, plays: int) -> Any:
     return fewest if fewest else math.inf
 
 
-@inline
-def _changes(arm: Record, book: Record, limit: float) -> Any:
-    """Whether the arm's next pull is early and its last was not, or the other way."""
-    return book.early ^ ((arm.pulls <= limit) > book.best)
-
-
 @expand
 def _spell(t: int, arms: int) -> int:
     """How many rounds are a long time."""
     return max(2 * arms + 4, t >> 3)
 
 
+@expand
+def attend(
+    laws: Any, seen: Seen, books: Any, tallies: Array, j: Any, plays: int
+) -> None:
+    """Give arm j, which has just been chosen, the law of its next pull."""
+    arm, book = seen.arms[j], books[j]
+    early = (arm.pulls <= early_limit(seen.arms, books, plays)) > book.best
+    if early != book.early:
+        sign, book.early = -1.0 if early else 1.0, early
+        book.early_pulls += sign * arm.pulls
+        book.early_total += sign * arm.total
+        for i in range(tallies.shape[1]):
+            tallies[j, i] += sign * seen.kept[j, i]
+        follow(laws, book)
+
+
 @inline
-def _returns(arm: Record, book: Record, t: int, since: int, arms: int) -> Any:
-    """Whether it is a best arm, and may be about to end a long spell of neglect.
+def returns(arm: Record, book: Record, t: int, since: int, arms: int) -> Any:
+    """Whether a chosen arm is a best one, and may end a long spell of neglect.
 
     That is so after a long absence. If it has under half of an even share of the
     rounds, any absence will do, as long after the last weighing, in round ``since``.
     """
-    starved = (2 * arms * arm.pulls < t) & (book.played_until != t)
-    last = min(book.played_until, since if starved else t)
-    return book.best & (t - last >= _spell(t, arms))
+    away, spell = t - book.played_until, _spell(t, arms)
+    starved = (2 * arms * arm.pulls < t) & (away != 0)
+    return book.best & ((away >= spell) | (starved & (t - since >= spell)))
 
 
 @inline
-def eventful(arms: Any, books: Any, chosen: Any, t: int, since: int) -> bool:
-    """Whether the arms just chosen need `attend` before they are played."""
-    limit, seat, found = early_limit(arms, books, len(chosen)), 0, False
-    while seat < len(chosen) and not found:
-        j, seat = np.uint64(chosen[seat]), seat + 1
-        arm, book = arms[j], books[j]
-        found = _changes(arm, book, limit) | _returns(arm, book, t, since, len(arms))
-    return found
-
-
-@inline
-def calm_until(arms: Any, books: Any, plays: int, t: int, since: int) -> float:
-    """A round before which no choice can be `eventful`."""
-    limit, k = early_limit(arms, books, plays), len(arms)
-    calm, spell = math.inf if limit < math.inf else 0.0, _spell(t, k)
+def calm_until(arms: Any, books: Any, plays: int, t: int, since: int) -> Any:
+    """A round before which no law changes, and one before which no arm `returns`."""
+    limit, k, spell = early_limit(arms, books, plays), len(arms), _spell(t, len(arms))
+    steady, present = math.inf if limit < math.inf else 0.0, math.inf
     for j in range(k):
         book, pulls = books[j], arms[j].pulls
-        returns = min(book.played_until + spell, max(since + spell, 2 * k * pulls))
-        changes = t + (limit - pulls if book.early else pulls - limit)
-        calm = min(calm, returns if book.best else changes)
-    return calm
-
-
-@expand
-def attend(
-    laws: Any, seen: Seen, books: Any, tallies: Array, chosen: Any, t: int, since: int
-) -> Any:
-    """Give the chosen arms their laws, and say whether the run must be weighed."""
-    limit, returned = early_limit(seen.arms, books, len(chosen)), False
-    for j in chosen:
-        arm, book = seen.arms[j], books[j]
-        returned |= _returns(arm, book, t, since, len(books))
-        if _changes(arm, book, limit):
-            sign, book.early = 1.0 if book.early else -1.0, not book.early
-            book.early_pulls += sign * arm.pulls
-            book.early_total += sign * arm.total
-            for i in range(tallies.shape[1]):
-                tallies[j, i] += sign * seen.kept[j, i]
-            follow(laws, book)
-    return returned
+        if book.best:
+            starved = max(since + spell, 2 * k * pulls)
+            present = min(present, min(book.played_until + spell, starved))
+        else:
+            steady = min(steady, t + (limit - pulls if book.early else pulls - limit))
+    return steady, present
 
 
 @expand
@@ -167,9 +150,18 @@ def sink_rivals(
 
 
 @expand
+def first_chance(number: int, horizon: int) -> float:
+    """The chance that a run's twin is played at all.
+
+    As the runs come to outnumber the rounds, they meet costly accidents by themselves.
+    """
+    return min(max(max(horizon / 4, 64) / (number + 1), 1 / 4), 1.0)
+
+
+@expand
 def survives(ledger: Record, log_weight: float, horizon: int) -> bool:
     """Russian roulette: drop a twin that hardly matters, or else make up for that."""
     depth = -log_weight - math.log(horizon)
-    if depth > DEPTH:
-        ledger.survival = min(ledger.survival, DEPTH * DEPTH / (depth * depth))
+    if depth > SLIGHT:
+        ledger.survival = min(ledger.survival, 1 / 3, DEPTH * DEPTH / (depth * depth))
     return bool(ledger.luck < ledger.survival and depth < 700)

@@ -20,18 +20,22 @@ from ..core.jit import Record, expand, inline
 from ..core.seen import Seen
 from .twins import EXTRA, LIFTED, RISES
 
-GROWTH = 8  # a checkpoint is a weighing if the rounds have so multiplied since the last
 LEVELS = 64  # the most columns that the twins' tables may have
 # Blocks of the pad. A sum of exponentials takes two: its greatest exponent, and the
 # factor on that. They are over the best arms, the inferior ones and the tied ones.
-_RATIO, _TIED, _DEEP, _SUNK, _RISEN, _UNUSED = (b * LEVELS for b in (0, 1, 2, 3, 5, 7))
+_TALLIED, _TIED, _DEEP, _SUNK, _RISEN, _UNUSED = (
+    block * LEVELS for block in (0, 1, 2, 3, 5, 7)
+)
 
 
 class Weights(NamedTuple):
-    """Where weighings go, with a row for each run."""
+    """Where weighings go: see `Twins`.
 
-    increments: Array  # of the arms' strays, the switches, the fees and the rounds
-    marks: Array  # the round, regret and weight; at checkpoints, and then at events
+    The slot comes first in ``marks``, so that slots which no run needs take no memory.
+    """
+
+    increments: Array
+    marks: Array
 
 
 def new_pad() -> Array:
@@ -60,28 +64,17 @@ def _add(top: float, total: float, x: float, times: float) -> tuple[float, float
     return x if x > top else top, above if x > top else below
 
 
-@expand
-def _log_ratios(
-    slopes: Array,
-    arm: Record,
-    book: Record,
-    mu: float,
-    kept: Array,
-    tallies: Array,
-    pad: Array,
-) -> None:
-    """At each level, the log-likelihood ratio of the arm's rewards, or early ones."""
-    pulls, excess = arm.pulls, arm.total - arm.pulls * mu
-    early_pulls = book.early_pulls + book.early * pulls
-    early_excess = book.early_total + book.early * arm.total - early_pulls * mu
-    for i in range(2 + len(tallies)):
-        whole, early = (excess, early_excess) if i else (pulls, early_pulls)
-        if i > 1:
-            whole, early = kept[i - 2], tallies[i - 2] + book.early * kept[i - 2]
-        moves, row = slopes[0], slopes[1 + i]
-        for g in range(len(row)):
-            term = row[g] * (early if moves[g] == 1 else whole)
-            pad[_RATIO + g] = pad[_RATIO + g] * (i > 0) + term
+@inline
+def _pooled(pad: Array, first: int, count: int) -> tuple[float, float]:
+    """The sum of so many of the pad's sums of exponentials, in the same form."""
+    tops, top, total = pad[first:], -1e300, 0.0
+    for g in range(count):
+        top = tops[g] if tops[g] > top else top
+    for g in range(count):
+        pad[_UNUSED + g] = decay(tops[g] - top) * tops[LEVELS + g]
+    for g in range(count):
+        total += pad[_UNUSED + g]
+    return top, total
 
 
 @inline
@@ -98,26 +91,35 @@ def log_weight(
     columns = slopes.shape[2]
     levels = columns - EXTRA
     for g in range(columns):
-        pad[_TIED + g] = pad[_DEEP + g] = 0.0
+        pad[_TALLIED + g] = pad[_TIED + g] = pad[_DEEP + g] = 0.0
         pad[_SUNK + g] = pad[_RISEN + g] = -1e300
         pad[_SUNK + LEVELS + g] = pad[_RISEN + LEVELS + g] = 0.0
     for j in range(len(books)):
-        book = books[j]
+        arm, book = seen.arms[j], books[j]
         own, mu = slopes[book.own], laws[book.own].mu
-        _log_ratios(own, seen.arms[j], book, mu, seen.kept[j], tallies[j], pad)
-        moves, best, deep = own[0], book.best, book.inferior and not book.sunk
+        moves, by_pull, by_excess = own[0], own[1], own[2]
+        for i in range(tallies.shape[1]):
+            whole = seen.kept[j, i]
+            early = tallies[j, i] + book.early * whole
+            for g in range(columns):
+                pad[_TALLIED + g] += own[3 + i, g] * (early if moves[g] == 1 else whole)
+        pulls, excess = arm.pulls, arm.total - arm.pulls * mu
+        early_pulls = book.early_pulls + book.early * pulls
+        early_excess = book.early_total + book.early * arm.total - early_pulls * mu
+        best, deep = book.best, book.inferior and not book.sunk
         tied = not (best or book.inferior)
         sums = pad[_SUNK if best else _UNUSED if tied else _RISEN :]
         along = pad[_TIED if tied else _DEEP if deep else _UNUSED :]
-        for g in range(columns):
-            x = pad[_RATIO + g]
+        for g in range(columns):  # x is the log-likelihood ratio of the arm's rewards
+            x = by_pull[g] * (early_pulls if moves[g] == 1 else pulls)
+            x += by_excess[g] * (early_excess if moves[g] == 1 else excess)
+            x, pad[_TALLIED + g] = x + pad[_TALLIED + g], 0.0
             sinking = x if moves[g] < 0 else 0.0
             x = x if best else x - sinking
             sums[g], sums[LEVELS + g] = _add(sums[g], sums[LEVELS + g], x, 1.0)
             along[g] += sinking
-    lift, lifts, share = -1e300, 0.0, 1 / (levels * plays * books[0].inferiors)
-    for g in range(levels, levels + len(RISES)):
-        lift, lifts = _add(lift, lifts, pad[_RISEN + g], pad[_RISEN + LEVELS + g])
+    share = 1 / (levels * plays * books[0].inferiors)
+    lift, lifts = _pooled(pad, _RISEN + levels, len(RISES))
     lifts *= LIFTED * share / len(RISES)
     for g in range(levels):
         depth, depths = _add(0.0, 1.0, pad[_DEEP + g], 1.0)
@@ -125,56 +127,53 @@ def log_weight(
         x, times = _add(lift, lifts, pad[_RISEN + g] + depth, times)
         pad[_SUNK + g] += pad[_TIED + g] + x
         pad[_SUNK + LEVELS + g] *= times
-    top = 0.0
-    for g in range(levels):
-        top = max(top, pad[_SUNK + g])
-    for g in range(levels):
-        pad[_RATIO + g] = decay(pad[_SUNK + g] - top) * pad[_SUNK + LEVELS + g]
-    total = decay(top)
-    for g in range(levels):
-        total += pad[_RATIO + g]
+    top, total = _pooled(pad, _SUNK, levels)
+    top, total = _add(top, total, 0.0, 1.0)
     return math.log(2 / total) - top
 
 
 @expand
-def accrue(
-    pending: Array, marks: Array, arms: Any, books: Any, ledger: Record, slot: int
-) -> None:
-    """Note what the run has incurred since the last call, and mark where it stands.
-
-    A stray is a pull of an arm that is not a best one, or a round without one that is.
-    """
-    row, k, regret = pending[ledger.column], len(arms), ledger.paid
-    for j in range(k):
-        book = books[j]
-        strays = ledger.t - arms[j].pulls if book.best else arms[j].pulls
-        regret += abs(book.gap) * strays
-        row[j], book.noted = strays - book.noted, strays
-    row[k], row[k + 1] = (
-        ledger.switches - ledger.noted_switches,
-        ledger.paid - ledger.noted_paid,
-    )
-    row[k + 2] = ledger.t - ledger.noted_t
-    ledger.noted_t, ledger.noted_switches = ledger.t, ledger.switches
-    ledger.noted_paid = ledger.paid
-    if slot < len(marks):
-        marks[slot, 0], marks[slot, 1] = ledger.t, regret
+def next_due(t: int, horizon: int) -> int:
+    """After a weighing in round t, the round from which a checkpoint is one too."""
+    return min(max(8 * t, 64), horizon)
 
 
 @expand
 def settle(
-    pending: Array,
-    increments: Array,
-    marks: Array,
+    weights: Weights,
+    out: Any,
+    times: Any,
+    arms: Any,
+    books: Any,
     ledger: Record,
-    slot: int,
     weight: float,
+    event: bool,
 ) -> None:
-    """Give a weight to all that has accrued since the last weighing."""
+    """Weigh all that the run has incurred since the last call, and mark its way.
+
+    Its counts at the checkpoints since then are in the record ``out``. A stray is a
+    pull of an arm that is not a best one, or a round without one that is.
+    """
+    (increments, marks), k, half = weights, len(books), weight / 2
     for column in range(ledger.settled, ledger.column + 1):
-        for i in range(pending.shape[1]):
-            increments[column, i] += weight / 2 * pending[column, i]
-        place = slot if column == ledger.column else column
-        if place < len(marks):
-            marks[place, 2] = weight
-    ledger.settled, ledger.weighed = ledger.column + (slot == ledger.column), ledger.t
+        past, totals = column < ledger.column, out.totals[ledger.line, column]
+        t, switches, paid = ledger.t, ledger.switches, ledger.paid
+        if past:
+            t, switches, paid = times[column], totals.switches, totals.paid
+        row, regret = increments[ledger.row, column], paid
+        for j in range(k):
+            book = books[j]
+            pulls = out.pulls[ledger.line, column, j] if past else arms[j].pulls
+            strays = t - pulls if book.best else pulls
+            regret += abs(book.gap) * strays
+            row[j] += half * (strays - book.noted)
+            book.noted = strays
+        row[k] += half * (switches - ledger.noted_switches)
+        row[k + 1] += half * (paid - ledger.noted_paid)
+        row[k + 2] += half * (t - ledger.weighed)
+        ledger.weighed, ledger.noted_switches, ledger.noted_paid = t, switches, paid
+        slot = len(times) + ledger.events if event and not past else column
+        if slot < len(marks):
+            mark = marks[slot, ledger.row, ledger.twin]
+            mark[0], mark[1], mark[2] = t, regret, weight
+    ledger.settled, ledger.events = ledger.column + (not event), ledger.events + event

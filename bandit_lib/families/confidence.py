@@ -62,7 +62,7 @@ def mixture_level(t: float, power: float) -> float:
 def level(bound: Bound, n: float) -> Any:
     """The evidence that it takes, after n rounds, to pass an arm over."""
     if n < len(bound.levels):
-        return bound.levels[int(n)]
+        return bound.levels[np.int64(n)]
     return (
         mixture_level(n, bound.loglog) if bound.mixture else kl_level(n, bound.loglog)
     )
@@ -124,7 +124,7 @@ def upper_bound(
 
 
 class Targets(NamedTuple):
-    """The means that an arm may have, and the margin; none if it may have any."""
+    """The means that an arm may have, and the margin."""
 
     allowed: Array
     margin: float
@@ -147,10 +147,9 @@ def how_many_up_to(allowed: Array, x: float) -> int:
 
 
 @inline
-def threshold(targets: Targets, mean: float, n: float) -> Any:
+def threshold(targets: Targets | None, mean: float, n: float) -> Any:
     """What a challenger's bound must reach, given the last leader's sample mean."""
-    allowed = targets.allowed
-    if len(allowed) == 0:
+    if targets is None:  # an arm may have any mean
         return mean
-    above = how_many_up_to(allowed, mean + margin(targets, n))
-    return allowed[above] if above < len(allowed) else math.inf
+    above = how_many_up_to(targets.allowed, mean + margin(targets, n))
+    return targets.allowed[above] if above < len(targets.allowed) else math.inf

@@ -48,7 +48,7 @@ def _find_ceiling(p: Any, seen: Seen, j: int, x: float, n: int, share: float) ->
     slack, ceiling = proof - now, x
     if not slack > 0:
         return
-    if len(p.targets.allowed) == 0:
+    if p.targets is None:
         # Spend some of the slack on a lower ceiling; the rest buys time.
         slope = note.slope or 2 * proof / (x - mean)
         drop = (1 - share) * slack / slope if slack < math.inf else math.inf
@@ -65,14 +65,16 @@ def _find_ceiling(p: Any, seen: Seen, j: int, x: float, n: int, share: float) ->
     growth = min(0.99 * (proof - now) / (1 + p.bound.loglog / math.log(t)), 30.0)
     expiry = t + np.floor(min(t * math.expm1(growth), 1e16))
     note.ceiling, note.room = ceiling, x - ceiling
-    note.expiry = int(expiry) if level(p.bound, expiry) < proof else n
+    note.expiry = np.int64(expiry) if level(p.bound, expiry) < proof else n
 
 
 @inline
 def _sparse_floor(
-    targets: Targets, ceiling: float, mean: float, n: int, end: int
+    targets: Targets | None, ceiling: float, mean: float, n: int, end: int
 ) -> tuple[float, int]:
     """The least mean whose threshold is at least ``ceiling``, up to a time <= end."""
+    if targets is None:
+        return ceiling, end
     below = how_many_up_to(targets.allowed, np.nextafter(ceiling, -math.inf))
     if below == 0:
         return -math.inf, end
@@ -120,8 +122,7 @@ def certify(p: Any, seen: Seen, n: int, held: Any, terms: Terms, rotate: bool) -
                 floor, end = max(floor, note.ceiling), min(end, note.expiry + 1)
             else:  # the arm may succeed in its next challenge
                 end = next_turn
-    if len(p.targets.allowed):
-        floor, end = _sparse_floor(p.targets, floor, mean, n, end)
+    floor, end = _sparse_floor(p.targets, floor, mean, n, end)
     if rival >= floor > -math.inf or rival > floor:
         floor = np.nextafter(rival, math.inf)
     for j in held:

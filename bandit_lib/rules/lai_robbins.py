@@ -31,13 +31,13 @@ class Contest(NamedTuple):
 
     delta: float
     bound: Bound
-    targets: Targets
+    targets: Targets | None
     displaced: int  # the seat that a challenger takes
     ranking: Any  # the arms by sample mean
     ceilings: Any  # the certificate's notes
 
 
-@inline
+@expand
 def decide(p: Contest, seen: Seen, n: int, challenger: int, seats: Seats) -> None:
     if n < len(seen.arms):
         seat_in_turn(seats, first=n)
@@ -177,10 +177,7 @@ class LaiRobbins(Policy):
         """What the rule needs on any schedule."""
         k, m, allowed = setting.arms, setting.plays, setting.allowed_means
         bound = self._bound(setting.family, sparse=allowed is not None)
-        delta, targets = (
-            1 / (2 * k) if m == 1 else 1 / (2 * k**2),
-            Targets(np.zeros(0), 0.0),
-        )
+        delta, targets = 1 / (2 * k) if m == 1 else 1 / (2 * k**2), None
         if self.delta is not None:
             delta = checks.real(
                 f"delta, for {k} arms,", self.delta, 0, 1 / k, strict=True
