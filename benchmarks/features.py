@@ -54,13 +54,27 @@ def readers() -> Rows:
 
 def twins() -> Rows:
     sizes = (100, 2000), (1000, 600), (10**4, 256), (10**6, 128), (10**12, 40)
-    yield ["Rule", "10²", "10³", "10⁴", "10⁶", "10¹²"]
-    three = bl.Bandit(COIN, THREE)
+    yield ["Rule", "Arms", "10²", "10³", "10⁴", "10⁶", "10¹²", "Width"]
     for rule in ("UCB1", "KLUCB", "Thompson", "LaiRobbins", "blocks", "IMED"):
-        pairs = [
-            [ours(three, rule, *size, twins=t) for t in (True, False)] for size in sizes
+        for label, means in ("three", THREE), ("A", A):
+            bandit = bl.Bandit(COIN, means)
+            costs, widths = zip(
+                *(_twinned(bandit, rule, *size) for size in sizes), strict=True
+            )
+            yield [rule, label, *(f"{x:.2f}×" for x in (*costs, max(widths)))]
+
+
+def _twinned(bandit: bl.Bandit, rule: str, n: int, runs: int) -> tuple[float, float]:
+    """The time and the interval's width with twins, over those without."""
+    seconds = np.array(
+        [
+            [ours(bandit, rule, n, runs, twins=t) for t in (True, False)]
+            for _ in range(3)
         ]
-        yield [rule, *(f"{figure(a / b)}×" for a, b in pairs)]
+    )
+    result = bl.simulate(bandit, RULES[rule], n, runs, 1, workers=1)
+    plain = bl.Estimate.of(result.regret[:, -1])
+    return np.divide(*seconds.min(axis=0)), float(result.at(n).error / plain.error)
 
 
 def study() -> Rows:

@@ -168,23 +168,26 @@ def cores() -> Rows:
         yield [rule, duration(one), duration(two), f"{one / two:.2f}×"]
 
 
+def _launch(code: str, cache: str) -> float:
+    """Seconds from the launch of Python until it has run the code."""
+    script = f"import time, bandit_lib as bl\n{code}\nprint(time.time())"
+    start, env = time.time(), {**os.environ, "NUMBA_CACHE_DIR": cache}
+    return (
+        float(subprocess.check_output([sys.executable, "-c", script], env=env)) - start
+    )
+
+
 def start_up() -> Rows:
-    yield ["In a new process", "Time"]
+    yield ["In a new process", "Nothing compiled", "From the cache"]
     bandit = f"bl.Bandit(bl.Bernoulli(), {THREE})"
-    first = f"bl.simulate({bandit}, bl.LaiRobbins(), 1e15, 10, 1)"
-    with tempfile.TemporaryDirectory() as cache:
-        for label, code in [
-            ("Import", ""),
-            ("A first result, nothing compiled", first),
-            ("A first result, from the cache", first),
-        ]:
-            start = time.perf_counter()
-            subprocess.run(
-                [sys.executable, "-c", f"import bandit_lib as bl; {code}"],
-                env={**os.environ, "NUMBA_CACHE_DIR": cache},
-                check=True,
-            )
-            yield [label, duration(time.perf_counter() - start)]
+    for rule in "", "LaiRobbins", "Thompson", "UCB1":
+        code = rule and f"bl.simulate({bandit}, bl.{rule}(), 1e15, 10, 1)"
+        seconds = []
+        for _ in range(5):
+            with tempfile.TemporaryDirectory() as cache:
+                seconds.append([_launch(code, cache), _launch(code, cache)])
+        label = f"A first result, {rule}" if rule else "Import"
+        yield [label, *map(duration, np.median(seconds, axis=0))]
 
 
 TABLES = [rivals, sizes, families, runs, long_runs, arrays, scaling, cores, start_up]

@@ -353,6 +353,38 @@ def test_intervals_of_good_rules_are_hardly_wider(rule):
     assert result.at(1e6).error < 1.25 * bl.Estimate.of(result.regret[:, -1]).error
 
 
+def started(result):
+    """Whether each twin was weighed at all."""
+    return result.twins.marks[:, 1, :, 2].any(axis=1)
+
+
+@pytest.mark.parametrize("name", ["UCB1", "IMED", "blocks"])
+def test_many_short_runs_of_a_good_rule_need_few_twins(name):
+    bandit, rule, n, exact = enumerated(name)
+    result = bl.simulate(bandit, rule, n, 20_000, 1)
+    assert started(result)[:64].all()
+    agrees(bl.Estimate.of(started(result)[256:].astype(float)), 1 / 4)
+    for of in ("regret", "switches", "pulls"):
+        agrees(result.at(n, of), getattr(exact, of)[-1], precision=0.01)
+    assert result.at(n).error < 1.25 * bl.Estimate.of(result.regret[:, -1]).error
+
+
+def test_a_rule_of_ones_own_keeps_every_twin():
+    assert started(bl.simulate(COINS, bonus(0.1), 50, 1000, 1)).all()
+
+
+@pytest.mark.parametrize("rule", [bl.UCB1(), bl.LaiRobbins()], ids=repr)
+@pytest.mark.parametrize("drawn", [False, True])
+def test_a_run_and_its_twin_are_the_same_alone_as_among_others(rule, drawn):
+    bandit = bl.Bandit.drawn(bl.Bernoulli(), stats.beta(1, 1), 3) if drawn else COINS
+    whole = bl.simulate(bandit, rule, 90, 330, 1)
+    assert 0 < started(whole)[300:].sum() < 30
+    for run in range(300, 330):
+        alone = bl.simulate(bandit, rule, 90, 1, 1, first_run=run).twins
+        assert np.array_equal(alone.increments[0], whole.twins.increments[run])
+        assert np.array_equal(alone.marks[0], whole.twins.marks[run])
+
+
 def test_the_arrays_are_the_ordinary_runs():
     weighed, plain = (
         bl.simulate(COINS, bonus(0.1), LONG, 200, 1, twins=twins)
@@ -398,6 +430,26 @@ def test_more_checkpoints_bring_no_more_weighings():
     weights = marks[:, 0, : len(times), 2]
     assert (weights > 0).all()
     assert np.median([len(np.unique(row)) for row in weights]) == 3  # 64, 512, 2000
+
+
+@pytest.mark.parametrize("plays", [1, 2])
+def test_lanes_weigh_runs_and_twins_as_single_steps_do(plays):
+    bandit = bl.Bandit(bl.Bernoulli(), [0.7, 0.6, 0.5, 0.2], plays)
+    job = Job.checked(bandit, bonus(0.1), 3000, 1, "step", None, twins=True)
+    found = []
+    for opens in True, False:
+        batch = Batch(replace(job, opens=opens), np.array([10, 500, 3000]), range(200))
+        batch.work(10**9)
+        found.append(batch.record[1])
+    lanes, steps = found
+    assert lanes.marks[:, 0, 3:, 0].any(), "no best arm returned"
+    np.testing.assert_allclose(lanes.marks[:, 0], steps.marks[:, 0], rtol=1e-12)
+    # Single steps spin the roulette more often, so compare where the twins stood.
+    both = (lanes.marks[:, 1, :, 2] > 0) & (steps.marks[:, 1, :, 2] > 0)
+    assert both[:, 2].sum() > 50
+    assert np.array_equal(
+        lanes.marks[:, 1, :, :2][both], steps.marks[:, 1, :, :2][both]
+    )
 
 
 def test_leaps_and_steps_weigh_a_run_at_the_same_times():

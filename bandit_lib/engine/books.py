@@ -120,7 +120,7 @@ def _open(kept: Books) -> None:
         if cursor.twin:
             ledger.line = len(out.ends) - 1 - lane
             ledger.ordinary = out.ends[ledger.row].work
-            ledger.survival = twins.first_chance(number, plan.horizon)
+            ledger.survival = twins.first_chance(number, plan.paired)
             twins.choose_laws(tilts, world.laws, own, chosen.shape[1], ledger, key)
         lane += ledger.luck < ledger.survival
     cursor.count, cursor.lane = lane, -1 if plan.together and lane else 0

@@ -255,6 +255,7 @@ class Job:
             "singly": self.singly if self.tape is None else math.inf,
             "batch": self.batch,
             "twins": self.has_twins,
+            "paired": math.inf if self.policy.strands else max(self.horizon / 4, 64),
             "costly": np.count_nonzero(costs) > 0,
             "squares": not self.leap and bool(self.policy.why_no_leap(self.setting)),
             "drawn": self.drawn is not None,

@@ -26,6 +26,7 @@ PLAN = record(
     singly=np.float64,  # up to so many rewards are drawn one by one, even in a leap
     batch=np.int64,
     twins=np.bool_,
+    paired=np.float64,  # how many runs are sure of theirs: see `twins.first_chance`
     costly=np.bool_,  # whether a switch may cost anything
     squares=np.bool_,  # whether the rule may look at variances
     drawn=np.bool_,  # whether each run of the stack has arms of its own

@@ -150,12 +150,9 @@ def sink_rivals(
 
 
 @expand
-def first_chance(number: int, horizon: int) -> float:
-    """The chance that a run's twin is played at all.
-
-    As the runs come to outnumber the rounds, they meet costly accidents by themselves.
-    """
-    return min(max(max(horizon / 4, 64) / (number + 1), 1 / 4), 1.0)
+def first_chance(number: int, paired: float) -> float:
+    """The chance that a run's twin is played at all. It is 1 for ``paired`` runs."""
+    return min(max(paired / (number + 1), 1 / 4), 1.0)
 
 
 @expand

@@ -51,6 +51,7 @@ class Policy(ABC):
     shift_free = False  # whether adding a constant to all rewards changes nothing
     index_is_mean = True  # if so, whether its indices move by that constant too
     hugs_top = True  # whether its bounds or draws crowd up against the top reward
+    strands = True  # whether rare runs may carry its regret, so all runs need twins
     columns: tuple[str, ...] = ()  # what its kernel's `explain` adds to a trace
     fingerprint = ""  # of a user's code, which its repr does not show
     interpreted = False  # whether it runs Python code in every round

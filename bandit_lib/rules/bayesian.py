@@ -14,7 +14,7 @@ class PosteriorRule(Policy):
 
     prior: Pair | None = None
 
-    no_leap, no_exact, leaps_late = "", "", True
+    no_leap, no_exact, leaps_late, strands = "", "", True, False
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "prior", pair(self.prior))

@@ -60,7 +60,7 @@ class IMED(Policy):
     """
 
     no_leap, no_exact, shift_free, index_is_mean = "", "", True, False
-    leaps_late = True
+    leaps_late, strands = True, False
 
     def kernel(self, setting: Setting, memory: Memory) -> Any:
         family = setting.family

@@ -37,6 +37,8 @@ class KLBounded(Policy):
     loglog: float
     assume: Family | None
 
+    strands = False
+
     def __post_init__(self) -> None:
         checks.real("loglog", self.loglog, 0, 100)
         check_assumed(self.assume)

@@ -138,7 +138,7 @@ class LaiRobbins(Policy):
     assume: Family | None = None
 
     no_leap, no_exact, columns = "", "", ("leader", "challenger", "threshold")
-    leaps_late = True
+    leaps_late, strands = True, False
 
     def __post_init__(self) -> None:
         if self.delta is not None:

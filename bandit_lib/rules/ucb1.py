@@ -38,7 +38,7 @@ class UCB1(IndexRule):
 
     scale: float | None = None
 
-    no_leap, shift_free = "", True
+    no_leap, shift_free, strands = "", True, False
 
     def __post_init__(self) -> None:
         if self.scale is not None:
