@@ -12,9 +12,16 @@ from inspect import signature
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 RELEASE = "7e741d2"  # version 0.1.0
 ROOT = Path(__file__).parents[1]
 RULES = "UCB1", "KLUCB", "Thompson", "LaiRobbins", "BlockAllocation"
+
+
+def _timed(home: str | Path) -> Any:
+    command, env = [sys.executable, "-P", __file__], {"PYTHONPATH": str(home)}
+    return json.loads(subprocess.check_output(command, env=os.environ | env))
 
 
 def released() -> Iterator[list[Any]]:
@@ -34,15 +41,8 @@ def released() -> Iterator[list[Any]]:
         subprocess.run(["git", "archive", "-o", archive, RELEASE], cwd=ROOT, check=True)
         with tarfile.open(archive) as files:
             files.extractall(folder, filter="data")
-        old, new = (
-            json.loads(
-                subprocess.check_output(
-                    [sys.executable, "-P", __file__],
-                    env={**os.environ, "PYTHONPATH": str(home)},
-                )
-            )
-            for home in (folder, ROOT)
-        )
+        tries = [[_timed(home) for home in (folder, ROOT)] for _ in range(3)]
+    old, new = np.min(tries, axis=0)
     for rule, ours, theirs in zip(RULES, new, old, strict=True):
         yield [rule, *(f"{a / b:.2f}" for a, b in zip(ours, theirs, strict=True))]
 

@@ -37,6 +37,33 @@ def test_a_rule_chooses_by_what_it_heard_at_the_last_batch(name, plays):
         np.testing.assert_allclose(np.sort(played), np.sort(scores)[-plays:])
 
 
+def fading(mean, pulls, t):
+    return mean + 3 / np.sqrt(t * pulls)
+
+
+def spread(mean, pulls, variance):
+    return mean + np.sqrt(variance / pulls) + 1 / pulls
+
+
+@pytest.mark.parametrize("plays", [1, 2])
+@pytest.mark.parametrize("index", [fading, spread])
+def test_an_index_that_is_not_monotone_is_asked_about_every_arm(index, plays):
+    bandit, horizon, batch = cases.bandit("gaussian", plays=plays), 500, 3
+    tape, every = cases.tape(bandit, horizon, 1), np.arange(horizon + 1)
+    rule = bl.IndexPolicy(index)
+    pulls = bl.simulate(
+        bandit, rule, horizon, 1, 1, every, tape=tape, batch=batch
+    ).pulls[0]
+    for n in range(horizon):
+        counts = pulls[n - n % batch]
+        if counts.all():
+            heard = [row[:count] for row, count in zip(tape, counts, strict=True)]
+            last = n if index is fading else np.array([np.var(row) for row in heard])
+            scores = index(np.array([np.mean(row) for row in heard]), counts, last)
+            played = scores[pulls[n + 1] > pulls[n]]
+            np.testing.assert_allclose(np.sort(played), np.sort(scores)[-plays:])
+
+
 @pytest.mark.parametrize("plays", [1, 2])
 @pytest.mark.parametrize("name", LATE)
 def test_leaps_and_steps_agree(name, plays):

@@ -20,7 +20,12 @@ import numba
 from .cache import folder
 
 _PATIENCE = 60  # seconds
-_CHILD = "import os, pickle, sys; pickle.load(sys.stdin.buffer)(); os._exit(0)"
+_CHILD = """
+import gc, os, pickle, sys
+gc.disable()  # it lives for seconds
+pickle.load(sys.stdin.buffer)()
+os._exit(0)
+"""
 
 
 @cache

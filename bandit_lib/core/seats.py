@@ -120,7 +120,7 @@ def seat_in_turn(seats: Seats, first: int) -> None:
 @expand
 def among(chosen: Any, arm: int) -> bool:
     """Whether ``arm`` has a seat."""
-    seat = 0
-    while seat < len(chosen) and chosen[seat] != arm:
-        seat += 1
-    return seat < len(chosen)
+    found, seat = chosen[0] == arm, 1  # with one seat, no branch depends on the arm
+    while seat < len(chosen) and not found:
+        found, seat = chosen[seat] == arm, seat + 1
+    return bool(found)

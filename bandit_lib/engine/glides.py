@@ -97,7 +97,7 @@ def _glide(
         ledger.paid += visits * (fee(costs, leader, rival) + fee(costs, rival, leader))
         protocol.update(rule, seen, t, rival, math.nan)
     ledger.t, ledger.held_since, ledger.held_until = t + pulls, t, end
-    books[leader].tripwire = -math.inf
+    books[leader].tripwire, ledger.unwired = -math.inf, False
 
 
 def glider(rule: Any, world: World, stack: Stack, wanted: bool) -> Any:

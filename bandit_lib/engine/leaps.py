@@ -26,19 +26,21 @@ LEAPER = numba.void(
 
 
 @expand
-def _hold(
-    laws: Any, arms: Any, books: Any, held: Any, floors: Array, ledger: Record
-) -> None:
+def hold(ledger: Record, window: float) -> None:
     """Take up a certificate, and back off while they come to little."""
-    window, ledger.offered = ledger.window, False
     paid_off = ledger.held_until - ledger.held_since > 5
     ledger.patience = 0 if paid_off else min(2 * ledger.patience + 1, 63)
     if not window >= 0:
         ledger.fault, window = BAD_ARM, 0.0
-    ledger.held_since = ledger.t
+    ledger.held_since, ledger.unwired = ledger.t, window >= 1
     ledger.held_until = ledger.t + np.int64(min(window, 2e15))
     ledger.retry, ledger.stakes.share = ledger.t + ledger.patience // 2, 0.5
-    for seat in range(len(held) * (window > 0)):
+
+
+@expand
+def _wire(laws: Any, arms: Any, books: Any, held: Any, floors: Array) -> None:
+    """Set the means at which the held arms should ask for a fresh certificate."""
+    for seat in range(len(held)):
         j = held[seat]
         floors[j] = floors[j] if len(held) < len(arms) else -math.inf
         book, room = books[j], arms[j].average - floors[j]
@@ -99,10 +101,9 @@ def leaper(draw: Kernel, stride: Kernel | None) -> Kernel:
         ledger: Record,
     ) -> None:
         arms, m, turn = seen.arms, len(held), 0
-        if ledger.offered:
-            _hold(laws, arms, books, held, floors, ledger)
-        if ledger.t >= ledger.held_until:
-            return
+        if ledger.unwired:
+            ledger.unwired = False
+            _wire(laws, arms, books, held, floors)
         plays, first = _stride(laws, arms, books, held, floors, ledger, plan.batch)
         while turn < m and plays and not ledger.fault:
             j = held[first + turn - m * (first + turn >= m)]
@@ -132,7 +133,7 @@ def leaper(draw: Kernel, stride: Kernel | None) -> Kernel:
 
 @expand
 def leap(rule: Any, world: World, run: Run) -> None:
-    """Take up any certificate, and play the held arms as far as is safe."""
+    """Play the held arms as far as is safe, up to the next checkpoint."""
     seen, seats, terms, books, ledger = run
     _, play_held, laws, numbers, _, plans = world
     held, t = seats.chosen, ledger.t

@@ -12,7 +12,7 @@ from ..core.checks import Array
 from ..core.jit import expand
 from .books import CHECKPOINT, EVENT, OPEN, REVIEW, Books, close_column
 from .glides import gliding
-from .leaps import leap, worth_asking
+from .leaps import hold, leap, worth_asking
 from .state import Run, World, run_at
 from .steps import ask_with, pay, salt_of
 from .twins import attend, returns
@@ -46,9 +46,10 @@ def _play_round(rule: Any, world: World, run: Run) -> None:
     ledger.t, ledger.work = t + 1, ledger.work + 1
     ledger.streak = (ledger.streak + 1) * (ledger.switches == switches)
     if worth_asking(arms, held, ledger) and not gliding(arms, books, ledger, held[0]):
-        ledger.offered, ledger.window = True, math.inf
+        window = math.inf
         if len(held) < len(arms):
-            ledger.window = protocol.certify(rule, seen, t + 1, seats, terms)
+            window = protocol.certify(rule, seen, t + 1, seats, terms)
+        hold(ledger, window)
 
 
 @expand
@@ -90,7 +91,7 @@ def one_by_one(
             while (
                 ledger.t < stop and (ledger.work < work or chosen) and not ledger.fault
             ):
-                if ledger.offered or ledger.t < ledger.held_until:
+                if ledger.t < ledger.held_until:
                     leap(rule, world, run)
                 elif not chosen and gliding(arms, books, ledger, held[0]):
                     glide(rule, world, seen, books, ledger, held[0], spare)

@@ -32,7 +32,7 @@ class Bound(NamedTuple):
 
 @lru_cache(maxsize=64)
 def _levels(mixture: bool, loglog: float) -> Array:
-    times = np.arange(4096.0 * (not mixture)).clip(min=1)
+    times = np.arange(2.0**15 * (not mixture)).clip(min=1)
     return np.asarray(kl_level(times, loglog))
 
 

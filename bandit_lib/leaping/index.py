@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..core.checks import Array
-from ..core.jit import inline, record
+from ..core.jit import inline, method, record
 from ..core.memory import Memory
 from ..core.ranking import new_ranking, put, rerank
 from ..core.seats import Seats, among, offer
@@ -37,13 +37,12 @@ class Index(NamedTuple):
     parameters: Array
     constants: Array
 
+    def at(p, j: int, mean: float, pulls: float, t: float) -> Any:
+        """The index that arm j would have with these statistics, and no variance."""
+        return p.function(p.parameters, row(p.constants, j), mean, pulls, 0.0, t)
 
-@inline
-def index_at(index: Index, j: int, mean: float, pulls: float, t: float) -> Any:
-    """The index that arm j would have with these statistics, and no variance."""
-    return index.function(
-        index.parameters, row(index.constants, j), mean, pulls, 0.0, t
-    )
+
+index_at = method("at")
 
 
 @inline
@@ -53,6 +52,13 @@ def index_of(index: Index, arms: Any, j: int, t: float) -> Any:
     if arm.pulls == 0:
         return math.inf
     return index.function(index.parameters, c, arm.average, arm.pulls, variance(arm), t)
+
+
+@inline
+def index_now(p: Any, arms: Any, j: int, t: float) -> Any:
+    """`index_of` for a monotone index, which has no use for the variance."""
+    arm = arms[j]
+    return index_at(p.formula, j, arm.average, arm.pulls, t) if arm.pulls else math.inf
 
 
 @inline
@@ -68,7 +74,7 @@ def _idle_index(p: Any, arms: Any, place: int, t: float, before: float) -> Any:
     if alike and len(p.formula.constants) == 1 and not math.isnan(before):
         return before
     p.epoch[0].waste += 1
-    return index_of(p.formula, arms, j, t)
+    return index_now(p, arms, j, t)
 
 
 @inline
@@ -79,13 +85,13 @@ def _new_epoch(p: Any, arms: Any, n: int, plays: int) -> None:
     epoch.end, epoch.waste = n + epoch.length, 0
     for place in range(plays, len(arms)):
         j = p.ranking[place].arm
-        key = _key(index_of(p.formula, arms, j, float(epoch.end)))
+        key = _key(index_now(p, arms, j, float(epoch.end)))
         rerank(p.ranking, j, key, plays, place + 1)
 
 
 @inline
 def _rekey(p: Any, arms: Any, idle: int, plays: int) -> None:
-    key = _key(index_of(p.formula, arms, idle, float(p.epoch[0].end)))
+    key = _key(index_now(p, arms, idle, float(p.epoch[0].end)))
     rerank(p.ranking, idle, key, plays, len(arms))
 
 
@@ -135,7 +141,7 @@ def _floor(p: Any, j: int, mean: float, pulls: float, t: float, rival: float) ->
 class MonotoneIndex(NamedTuple):
     """The kernel of an index rule that leaps. It chooses as `Indexed` does."""
 
-    formula: Index
+    formula: Any  # an `Index`, or a named tuple with its ``at`` and ``constants``
     low: float  # the least reward
     plays: int
     ranking: Any
@@ -173,8 +179,8 @@ class MonotoneIndex(NamedTuple):
             return 0.0
         lead, waste = math.inf, epoch.waste
         for j in held:
-            lead = min(lead, index_of(p.formula, arms, j, t))
-        lead -= index_of(p.formula, arms, p.ranking[len(held)].arm, t)
+            lead = min(lead, index_now(p, arms, j, t))
+        lead -= index_now(p, arms, p.ranking[len(held)].arm, t)
         if not lead > 0:
             return 0.0
         window = terms.stakes.share * lead / epoch.rate * t
@@ -201,7 +207,7 @@ class MonotoneIndex(NamedTuple):
         return 0.0
 
     def bids(p, seen: Seen, arm: int, x: float, n: int) -> Any:
-        return index_of(p.formula, seen.arms, arm, float(n)) - x
+        return index_now(p, seen.arms, arm, float(n)) - x
 
     def price(
         p, seen: Seen, leader: int, low: float, high: float, n: int, end: int, _: int
@@ -213,7 +219,7 @@ class MonotoneIndex(NamedTuple):
         return worst, best, False
 
 
-def monotone_index(index: Index, setting: Any, memory: Memory) -> MonotoneIndex:
+def monotone_index(index: Any, setting: Any, memory: Memory) -> MonotoneIndex:
     """The kernel, with its notes."""
     k, low = setting.arms, float(setting.family.low)
     notes = new_ranking(memory, k), memory.array(EPOCH, end=-1), np.zeros(k)

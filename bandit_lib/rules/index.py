@@ -155,6 +155,8 @@ class IndexRule(Policy):
         return Indexed(self.compiled(setting))
 
     def for_runs(self, setting: Setting, memory: Memory, leap: bool) -> Any:
+        if self.why_no_leap(setting):  # then no index at a later time bounds it now
+            return self.kernel(setting, memory)
         return monotone_index(self.compiled(setting), setting, memory)
 
     def side_by_side(self, setting: Setting, runs: int) -> SideBySide:

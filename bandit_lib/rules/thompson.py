@@ -127,7 +127,7 @@ class Thompson(PosteriorRule):
         return SideBySide(pointer, np.zeros(0), prior.constants, prior.counts)
 
     def opening(self, bandit: Bandit, horizon: int, leap: bool) -> float:
-        if not leap:
+        if not leap or horizon <= FEWEST:
             return horizon
         # By round n an arm is played about once in n I rounds, and under a bar that
         # costs as much as sixty draws. The constants change the speed alone.

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,6 +11,8 @@ from ..bounds import reward_width
 from ..core import checks
 from ..core.checks import Array
 from ..core.jit import inline
+from ..core.memory import Memory
+from ..leaping.index import monotone_index
 from .base import Setting
 from .index import Formula, IndexRule
 
@@ -22,6 +24,16 @@ def ucb1_index(mean: float, pulls: float, t: float, scale: float) -> Any:
 
 def _index(p: Array, c: Array, mean: float, pulls: float, _: float, t: float) -> Any:
     return ucb1_index(mean, pulls, t, p[0])
+
+
+class Direct(NamedTuple):
+    """The index for leaps. It is so cheap that a call through a pointer would show."""
+
+    scale: float
+    constants: Array
+
+    def at(p, j: int, mean: float, pulls: float, t: float) -> Any:
+        return ucb1_index(mean, pulls, t, p.scale)
 
 
 @dataclass(frozen=True)
@@ -48,3 +60,7 @@ class UCB1(IndexRule):
         return Formula(
             _index, [reward_width(setting.family, self.scale)], setting.family
         )
+
+    def for_runs(self, setting: Setting, memory: Memory, leap: bool) -> Any:
+        scale = float(reward_width(setting.family, self.scale))
+        return monotone_index(Direct(scale, np.zeros((1, 0))), setting, memory)
