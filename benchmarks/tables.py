@@ -171,7 +171,8 @@ def cores() -> Rows:
 def _launch(code: str, cache: str) -> float:
     """Seconds from the launch of Python until it has run the code."""
     script = f"import time, bandit_lib as bl\n{code}\nprint(time.time())"
-    start, env = time.time(), {**os.environ, "NUMBA_CACHE_DIR": cache}
+    env = os.environ | {"NUMBA_CACHE_DIR": cache, "PYTHONDONTWRITEBYTECODE": ""}
+    start = time.time()
     return (
         float(subprocess.check_output([sys.executable, "-c", script], env=env)) - start
     )
