@@ -75,10 +75,11 @@ from numba.core import event
 sys.executable = {python}
 bandit = bl.Bandit(bl.Bernoulli(), [0.9, 0.1])
 with event.install_recorder("numba:run_pass") as passes:
-    result = bl.simulate(bandit, bl.ExploreThenCommit(5), 1e9, 3, 1)
+    result = bl.simulate(bandit, bl.UCB1(), 1e9, 3, 1)
 names = {{entry.data["qualname"] for _, entry in passes.buffer}}
 print(result.at(1e9).value, *(name in names for name in ("one_by_one", "_keep")))
-print(any(name.startswith("play_held") for name in names))
+for stem in "play_held", "side_by_side":
+    print(any(name.startswith(stem) for name in names))
 """
 
 
@@ -89,8 +90,8 @@ def test_a_second_process_shares_the_first_compilation_if_it_can(tmp_path):
         ).split()
         for name, python in [("helped", "sys.executable"), ("alone", "os.devnull")]
     )
-    assert helped[1:] == ["True", "False", "False"]
-    assert alone == [helped[0], "True", "True", "True"]
+    assert helped[1:] == ["True", "False", "False", "False"]
+    assert alone == [helped[0], "True", "True", "True", "True"]
 
 
 def test_only_one_call_is_the_first_to_fill_a_cache(tmp_path):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from concurrent.futures import wait
+from concurrent.futures import Future, wait
 from functools import partial
 from typing import Any
 
@@ -13,7 +13,7 @@ from ..core.memory import Memory
 from ..families import Bernoulli
 from ..problem import Bandit
 from ..rules import LaiRobbins
-from ..rules.index import LANES
+from ..rules.index import LANES, MANY, SideBySide
 from . import lanes
 from .books import CURSOR, ENDS, TOTALS, Books, Records, keeper
 from .glides import ROOM, glider
@@ -39,25 +39,34 @@ def _allocate(
     return Weights(increments, marks), out
 
 
-def _compile_shared(draws: tuple[Any, Any] | None, leaps: bool) -> None:
-    """Compile what no rule affects. For the keeper, any job's books will do."""
+def _compile_shared(draws: tuple[Any, Any] | None, leaps: bool, opens: bool) -> None:
+    """Compile what no rule affects. Any job's books will do, as all have one type."""
     job = Job.checked(Bandit(Bernoulli(), [0.5]), LaiRobbins(), 1, 0, "step", None)
-    layout, record = job.layout, _allocate(job, 1, 1, 1)
+    layout, stack, record = job.layout, job.stack(1), _allocate(job, 1, 1, 1)
     tables = layout.roles, layout.tilts, new_pad(), *record, np.ones(1, np.int64)
-    world = job.world(layout, wanted=False)
-    keeper(Books(world, job.stack(1), *tables, np.zeros(1, CURSOR)))
+    books = Books(job.world(layout, wanted=False), stack, *tables, np.zeros(1, CURSOR))
+    keep = keeper(books)
     if draws:
         pointers(*draws, True, leaps)
+    if draws and opens:
+        scores, table = jit.pointer(draws[0], MANY, wanted=False), np.zeros((0, 0))
+        parts = SideBySide(scores, np.zeros(0), table, table), lanes.new_lanes(stack)
+        jit.bind(lanes.opening(draws[0]), *parts, books, keep, lean=True)
+
+
+def _helper(job: Job) -> Future[Any]:
+    """Start another process on the code of a job, but for its last driver."""
+    draws = (job.draw, job.stride) if jit.storable(job.draw) else None
+    opens = 0 < job.opening < job.horizon
+    return head_start.elsewhere(partial(_compile_shared, draws, job.leap, opens))
 
 
 class Batch:
     """The runs numbered ``runs``, played a slice of work at a time."""
 
     def __init__(self, job: Job, times: Any, runs: range) -> None:
-        self.job, self.runs, self.times, helper = job, runs, times, None
-        if head_start.is_first():
-            draws = (job.draw, job.stride) if jit.storable(job.draw) else None
-            helper = head_start.elsewhere(partial(_compile_shared, draws, job.leap))
+        self.job, self.runs, self.times = job, runs, times
+        helper = _helper(job) if head_start.is_first() else None
         self._memory, self._player = Memory(), None
         if not job.together or job.opening < job.horizon:
             rule, blocks = job.kernel(self._memory), tuple(self._memory.blocks)
@@ -74,7 +83,7 @@ class Batch:
         self._cursor = np.zeros(1, CURSOR)
         self._fields = self._cursor.view(np.int64).data  # these are quick to set
         self._fields[_FIRST] = runs.start
-        if helper:  # the drivers need only the types of what it is compiling
+        if helper:  # a driver needs only the types of what it is compiling
             self._bind(wanted=False)
             wait([helper])
         self._bind()
@@ -126,7 +135,10 @@ class Batch:
                 self.job.raise_fault(self._stack, self._memory)
 
     def _bind(self, wanted: bool = True) -> None:
-        """Compile the drivers, and hand them the world of the next runs."""
+        """Compile the drivers, and hand them the world of the next runs.
+
+        If the pointers are not ``wanted``, this only compiles the last driver.
+        """
         job, stack, player = self.job, self._stack, self._player
         runs = self.runs[self.done :][: len(stack.ledger) if job.drawn else None]
         layout, self._fields[_UNTIL] = job.layout_of(runs), self.done + len(runs)
@@ -136,7 +148,7 @@ class Batch:
         tables = layout.roles, layout.tilts, new_pad(), *self._record, self.times
         books = Books(world, stack, *tables, self._cursor)
         keep = keeper(books, wanted)
-        if job.together:
+        if job.together and (wanted or not player):
             parts = *self._lanes, books, keep
             self._together = jit.bind(lanes.opening(job.draw), *parts, lean=True)
         if player:
