@@ -179,7 +179,7 @@ def simulate(
         Rewards to replay in every run, a row for each arm. It is played round by
         round, unless ``engine="leap"``, which relies on its following the arms' law.
     twins
-        Give each run a twin, so that the result's estimates include rare runs: see
+        Give the runs twins, so that the result's estimates include rare runs: see
         `Result`. With False, or with a tape, they are plain means.
     batch
         The rule hears its rewards only after every so many rounds. It still chooses in
